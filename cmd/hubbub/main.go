@@ -1,0 +1,56 @@
+// Command hubbub turns team chat into live streams on Kafka.
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Each command's Run method may take a context.Context and a *slog.Logger.
+type commandLine struct {
+	LogLevel slog.Level `help:"Least level to log: debug, info, warn or error." default:"info"`
+
+	Run    runCommand    `cmd:"" help:"Run Hubbub: on a laptop with nothing else installed, or on your Kafka."`
+	Import importCommand `cmd:"" help:"Send Rocket.Chat exports to a running Hubbub."`
+	Top    topCommand    `cmd:"" help:"Print the top words of a running Hubbub."`
+
+	Moderation    moderationCommands   `embed:""`
+	Subscriptions subscriptionCommands `embed:""`
+	Match         matchCommand         `cmd:"" help:"Try subscriptions on events, both from files."`
+
+	DeadLetters deadLettersCommand `cmd:"" help:"Inspect, retry or discard what could not be processed."`
+}
+
+func newParser(line *commandLine) *kong.Kong {
+	return kong.Must(line,
+		kong.Name("hubbub"),
+		kong.Description("Hubbub turns team chat into live streams on Kafka: an exact word cloud, and wildcard subscriptions."),
+		kong.DefaultEnvars("HUBBUB"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+	)
+}
+
+func main() {
+	var line commandLine
+	parser := newParser(&line)
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	parser.FatalIfErrorf(err)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel}))
+	slog.SetDefault(log)
+
+	command.BindTo(ctx, (*context.Context)(nil))
+	parser.FatalIfErrorf(command.Run(log))
+}

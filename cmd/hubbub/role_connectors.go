@@ -1,0 +1,7 @@
+package main
+
+import "context"
+
+type connectorsFlags struct{}
+
+func (f *connectorsFlags) start(_ context.Context, _ *app) error { return nil }

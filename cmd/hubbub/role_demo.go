@@ -1,0 +1,7 @@
+package main
+
+import "context"
+
+type demoFlags struct{}
+
+func (f *demoFlags) start(_ context.Context, _ *app) error { return nil }

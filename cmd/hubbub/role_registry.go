@@ -1,0 +1,7 @@
+package main
+
+import "context"
+
+type registryFlags struct{}
+
+func (f *registryFlags) start(_ context.Context, _ *app) error { return nil }

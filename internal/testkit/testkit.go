@@ -1,0 +1,92 @@
+// Package testkit starts the real parts that tests run against.
+package testkit
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for anything. It is generous because a
+// loaded machine must not fail a test.
+const Patience = 2 * time.Minute
+
+// Missing ends a test that lacks a real part: a skip on a user's machine, a failure in CI.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// Root is the checkout's folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(file, "..", "..", "..")
+}
+
+// SharedFile gives the path of public test data, which lies beside the checkout.
+func SharedFile(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "public test data is missing: "+err.Error())
+	}
+	return path
+}
+
+// CacheDir gives a folder outside the checkout that outlives the test.
+func CacheDir(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "hubbub-test", name)
+	return dir, os.MkdirAll(dir, 0o750)
+}
+
+// Eventually waits until check returns nil, and fails with its last error if it never does.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	if err := await(check); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func await(check func() error) error {
+	deadline := time.Now().Add(Patience)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("after %s: %w", Patience, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+var handedOut sync.Map
+
+// FreeAddress gives an unused loopback address. Its port lies below those that
+// outgoing connections get, so that a restarted server finds it still free.
+func FreeAddress() string {
+	for {
+		address := fmt.Sprintf("127.0.0.1:%d", 11_000+rand.IntN(21_000))
+		if _, taken := handedOut.LoadOrStore(address, true); taken {
+			continue
+		}
+		if listener, err := net.Listen("tcp", address); err == nil {
+			_ = listener.Close()
+			return address
+		}
+	}
+}
