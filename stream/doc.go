@@ -1,4 +1,12 @@
 // Package stream runs goka graphs on Kafka, exactly once.
+//
+// [Run] plugs a franz-go transport into goka. Input is processed in batches,
+// and a batch's outputs, table writes and input offsets commit in one Kafka
+// transaction. Batches grow under load and hold single records when idle.
+//
+// Tables live on disk, behind a write cache, and are rebuilt from their topics
+// when lost. Keys are partitioned by murmur2, as Java clients do.
+//
+// [Topic] and [Table] give graphs static types, [Combine] sums before a
+// repartition, and [Tail] reads the results.
 package stream
-
-const maxBatchRecords = 50_000

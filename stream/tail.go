@@ -94,6 +94,17 @@ func readCommitted() []kgo.Opt {
 	}
 }
 
+// appendData leaves out the transaction markers.
+func appendData(data, records []*kgo.Record) []*kgo.Record {
+	data = slices.Grow(data, len(records))
+	for _, record := range records {
+		if !record.Attrs.IsControl() {
+			data = append(data, record)
+		}
+	}
+	return data
+}
+
 // Run reads until ctx ends, through any outage, and then returns nil.
 func (t *Tail) Run(ctx context.Context) error {
 	defer t.client.Close()
@@ -112,11 +123,7 @@ func (t *Tail) Run(ctx context.Context) error {
 		var records []*kgo.Record
 		reached := map[topicPartition]int64{}
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			for _, record := range p.Records {
-				if !record.Attrs.IsControl() {
-					records = append(records, record)
-				}
-			}
+			records = appendData(records, p.Records)
 			if n := len(p.Records); n > 0 {
 				reached[topicPartition{p.Topic, p.Partition}] = p.Records[n-1].Offset + 1
 			}

@@ -1,0 +1,105 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/lovoo/goka"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Options configure [Run]. Only Kafka is required, and StateDir where the graph has tables.
+type Options struct {
+	// Kafka says how to reach the cluster: brokers, TLS, SASL, compression.
+	Kafka []kgo.Opt
+	// StateDir holds the local copies of tables. It may be deleted while Run is not running.
+	StateDir string
+	// Instance names this process in the group; no two live ones may share it. With
+	// a name that outlives a crash, the successor takes over at once. With the
+	// default, a random one, it waits for SessionTimeout.
+	Instance string
+	// SessionTimeout is how long a silent instance keeps its partitions, and how
+	// long its open transaction holds readers up. The default is 10 seconds.
+	SessionTimeout time.Duration
+	// AtLeastOnce does without transactions: outputs, table writes and offsets are
+	// written in this order, so a crash between them repeats the batch.
+	AtLeastOnce bool
+	// TableTopic replaces goka's name for the group table, "<group>-table".
+	TableTopic string
+	// BeforeBatch runs before the callbacks of each batch, and its writes commit
+	// with theirs. It also gets an empty batch first after every rebalance, and one
+	// each second while there is no input. On an error the batch is retried.
+	BeforeBatch func(context.Context, *Batch) error
+	// Goka takes options such as goka.WithNilHandling. Builders are overridden.
+	Goka []goka.ProcessorOption
+	// Observer reports progress.
+	Observer Observer
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// Observer holds optional functions that Run calls, one at a time.
+type Observer struct {
+	// Running gets true once the assigned partitions are restored, and false when they are given up.
+	Running func(bool)
+	// Committed follows each batch that had input or output.
+	Committed func(Commit)
+	// Repeating says that a commit failed half-way under AtLeastOnce, so that its
+	// outputs and table writes may happen twice.
+	Repeating func()
+}
+
+// Commit describes a committed batch.
+type Commit struct {
+	// Inputs and Outputs count records; table writes are outputs.
+	Inputs, Outputs int
+	// Took is the time spent in Kafka.
+	Took time.Duration
+}
+
+const (
+	defaultSessionTimeout = 10 * time.Second
+	// A transaction that times out is retried, so the limit must leave room for a busy broker.
+	minTransactionTimeout = 5 * time.Second
+	// Beyond this, commits are no cheaper per record and a batch only takes more memory.
+	maxBatchRecords = 50_000
+	minBatchRecords = 100
+	maxFetchBytes   = 16 << 20
+	idleInterval    = time.Second
+)
+
+func (o Options) complete(graph *goka.GroupGraph) (Options, error) {
+	if err := graph.Validate(); err != nil {
+		return o, fmt.Errorf("stream: %w", err)
+	}
+	if len(o.Kafka) == 0 {
+		return o, errors.New("stream: Options.Kafka must name the brokers, with kgo.SeedBrokers")
+	}
+	table := graph.GroupTable()
+	if o.StateDir == "" && (table != nil || len(graph.JointTables())+len(graph.LookupTables()) > 0) {
+		return o, errors.New("stream: a graph with tables needs Options.StateDir")
+	}
+	if table != nil {
+		o.TableTopic = cmp.Or(o.TableTopic, table.Topic())
+	} else if o.TableTopic != "" {
+		return o, errors.New("stream: Options.TableTopic is set, but the graph has no Persist edge")
+	}
+	o.Instance = cmp.Or(o.Instance, rand.Text())
+	o.SessionTimeout = cmp.Or(o.SessionTimeout, defaultSessionTimeout)
+	o.Logger = cmp.Or(o.Logger, slog.Default()).With("group", graph.Group())
+	if o.Observer.Running == nil {
+		o.Observer.Running = func(bool) {}
+	}
+	if o.Observer.Committed == nil {
+		o.Observer.Committed = func(Commit) {}
+	}
+	if o.Observer.Repeating == nil {
+		o.Observer.Repeating = func() {}
+	}
+	return o, nil
+}
