@@ -66,6 +66,7 @@ func (r *runner) participate(ctx context.Context) error {
 		}),
 		kgo.OnPartitionsRevoked(revoked),
 		kgo.OnPartitionsLost(revoked),
+		kgo.WithHooks(groupErrorHook(fail)),
 	})...)
 	if err != nil {
 		return permanentError{err}
@@ -77,6 +78,15 @@ func (r *runner) participate(ctx context.Context) error {
 	defer time.AfterFunc(leaveTimeout, abandon).Stop()
 	consumer.Close()
 	return context.Cause(ctx)
+}
+
+// groupErrorHook reports a failure to join, which only a poll would show otherwise.
+type groupErrorHook func(error)
+
+var _ kgo.HookGroupManageError = groupErrorHook(nil)
+
+func (fail groupErrorHook) OnGroupManageError(err error) {
+	fail(fmt.Errorf("group membership: %w", err))
 }
 
 func (m *member) startSession(ctx context.Context, fail context.CancelCauseFunc, consumer *kgo.Client, assigned map[string][]int32) {

@@ -51,7 +51,7 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 			continue
 		}
 		partitions[spec.Name] = c.partitionsFor(spec, partitions[spec.Partner])
-		if err := create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers)); err != nil {
+		if err := c.create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers)); err != nil {
 			return fmt.Errorf("creating topic %s at %s: %w", spec.Name, c, err)
 		}
 	}
@@ -73,11 +73,16 @@ func (c *Cluster) partitionsFor(spec topics.Spec, ofPartner int32) int32 {
 	}
 }
 
-func create(ctx context.Context, admin *kadm.Client, spec topics.Spec, partitions int32, brokers int) error {
+func (c *Cluster) create(ctx context.Context, admin *kadm.Client, spec topics.Spec, partitions int32, brokers int) error {
 	replicas := int16(min(brokers, maxReplicas))
 	config := map[string]*string{}
 	for key, value := range spec.Config() {
 		config[key] = new(value)
+	}
+	if c.Embedded {
+		// Package embedded applies retention itself.
+		delete(config, "retention.ms")
+		delete(config, "segment.bytes")
 	}
 	if replicas == maxReplicas {
 		config["min.insync.replicas"] = new("2")
