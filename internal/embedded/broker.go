@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -87,15 +88,17 @@ func (b *Broker) Address() string { return b.listener.Addr().String() }
 // Close saves the broker's state and stops it.
 func (b *Broker) Close() { b.cluster.Close() }
 
-// brokerLog counts warnings, as that is all that kfake makes of a failed disk write.
+// brokerLog watches for a failed rewrite of segments, which kfake only logs.
 type brokerLog struct {
 	*slog.Logger
-	warnings atomic.Int64
+	rewriteFailed atomic.Bool
 }
 
 func (l *brokerLog) Logf(level kfake.LogLevel, format string, args ...any) {
+	if strings.HasPrefix(format, "rebuildSegments") {
+		l.rewriteFailed.Store(true)
+	}
 	if level <= kfake.LogLevelWarn {
-		l.warnings.Add(1)
 		l.Warn("embedded broker: " + fmt.Sprintf(format, args...))
 	}
 }

@@ -77,9 +77,8 @@ func (b *Broker) compact() error {
 		b.log.Warn("not compacting, for want of a backup", "error", err)
 		return b.breakUnless(b.files.dropBackup())
 	}
-	warnings := b.log.warnings.Load()
 	b.cluster.Compact()
-	if b.log.warnings.Load() != warnings {
+	if b.log.rewriteFailed.Load() {
 		return b.breakUnless(errors.New("the disk reported errors"))
 	}
 	if err := b.breakUnless(b.files.dropBackup()); err != nil {

@@ -36,6 +36,7 @@ type Names struct {
 	ConnectorConfigs  string
 	ConnectorOffsets  string
 	ConnectorStatus   string
+	RocketChatIDs     string
 	OutboxCheckpoints string
 }
 
@@ -64,6 +65,7 @@ func WithPrefix(prefix string) Names {
 		ConnectorConfigs:  name("connector-configs"),
 		ConnectorOffsets:  name("connector-offsets"),
 		ConnectorStatus:   name("connector-status"),
+		RocketChatIDs:     name("rocketchat-ids"),
 		OutboxCheckpoints: name("outbox-checkpoints"),
 	}
 }
@@ -114,6 +116,7 @@ func (n Names) Specs() []Spec {
 		ledger(n.ConnectorConfigs),
 		ledger(n.ConnectorOffsets),
 		ledger(n.ConnectorStatus),
+		{Name: n.RocketChatIDs, Compacted: true},
 		ledger(n.OutboxCheckpoints),
 	}
 }
