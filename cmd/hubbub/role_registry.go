@@ -1,7 +1,20 @@
 package main
 
-import "context"
+import (
+	"context"
+
+	"hubbub/internal/registry"
+)
 
 type registryFlags struct{}
 
-func (f *registryFlags) start(_ context.Context, _ *app) error { return nil }
+func (f *registryFlags) start(_ context.Context, app *app) error {
+	server, err := registry.New(app.cluster, app.log)
+	if err != nil {
+		return err
+	}
+	server.Mount(app.mux)
+	app.addReadiness("built-in registry", server.Ready)
+	app.spawn("built-in registry", server.Run)
+	return nil
+}
