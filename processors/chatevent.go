@@ -27,7 +27,7 @@ func chatEvent(topic string, message schemas.Message, v version) *kgo.Record {
 	}
 	attribute("ce_room", cmp.Or(message.RoomName, v.roomID))
 	attribute("ce_roomid", v.roomID)
-	attribute("ce_roomkind", kindName(v.roomKind))
+	attribute("ce_roomkind", v.roomKind.String())
 	attribute("ce_author", message.User)
 	attribute("ce_link", message.Link)
 	attribute("content-type", "text/plain")

@@ -31,7 +31,7 @@ type Config struct {
 	Registry    *schemas.Registry
 	Generations *Generations
 	Rules       Rules
-	// Stream gives StateDir, Instance, SessionTimeout and AtLeastOnce.
+	// Stream has the options that all stages share.
 	Stream stream.Options
 	// Recount says that the counts in Kafka cannot be trusted.
 	Recount bool
@@ -63,7 +63,6 @@ func NewPipeline(config Config) (*Pipeline, error) {
 	if config.now == nil {
 		config.now = time.Now
 	}
-	config.Stream.AtLeastOnce = config.Stream.AtLeastOnce || config.Cluster.Embedded
 	p := &Pipeline{config: config, tokenizer: tokenizer, metrics: newCommitMetrics(config.Metrics), problem: errStarting}
 	p.suspect.Store(config.Recount)
 	return p, nil
@@ -182,8 +181,6 @@ func (p *Pipeline) count(ctx context.Context, current generation, replaced <-cha
 
 func (p *Pipeline) streamOptions(s stage, stop func()) stream.Options {
 	options := p.config.Stream
-	options.Kafka = p.config.Cluster.Options()
-	options.Logger = p.config.Log
 	options.TableTopic, options.BeforeBatch = s.table, s.beforeBatch
 	// A record without a value is as bad as any other, and gets its dead letter.
 	options.Goka = []goka.ProcessorOption{goka.WithNilHandling(goka.NilProcess)}

@@ -40,7 +40,7 @@ func (l *roomList) note(p *stream.Partition, topic string, v version, name strin
 		return
 	}
 	written := l.written[p]
-	room := schemas.Room{Name: name, Kind: kindName(v.roomKind)}
+	room := schemas.Room{Name: name, Kind: v.roomKind.String()}
 	last, found := written[v.roomID]
 	if found && v.sentAt < last.sentAt {
 		return
@@ -52,16 +52,5 @@ func (l *roomList) note(p *stream.Partition, topic string, v version, name strin
 	if room != last.room {
 		value, _ := json.Marshal(room) // cannot fail on strings
 		p.Emit(&kgo.Record{Topic: topic, Key: []byte(v.roomID), Value: value})
-	}
-}
-
-func kindName(kind schemas.RoomKind) string {
-	switch kind {
-	case schemas.RoomPublic:
-		return "public"
-	case schemas.RoomPrivate:
-		return "private"
-	default:
-		return "unknown"
 	}
 }

@@ -5,12 +5,18 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path/filepath"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"golang.org/x/sync/errgroup"
 
+	"hubbub/internal/embedded"
 	"hubbub/internal/health"
 	"hubbub/internal/kafka"
+	"hubbub/processors"
+	"hubbub/stream"
 )
 
 // app is what the roles of one process share.
@@ -26,11 +32,32 @@ type app struct {
 	// dataDir exists, and this process holds its lock.
 	dataDir string
 	// instance names this process among its peers. It stays with the data folder.
-	instance string
+	instance       string
+	sessionTimeout time.Duration
+	atLeastOnce    bool
+	// broker is nil unless this process runs the embedded one.
+	broker *embedded.Broker
+	// generations is set once the counting role has started.
+	generations *processors.Generations
 
 	health *health.Monitor
 	tasks  *errgroup.Group
 	ctx    context.Context
+}
+
+func newApp(ctx context.Context, log *slog.Logger) *app {
+	a := &app{mux: http.NewServeMux(), metrics: prometheus.NewRegistry(), log: log, health: &health.Monitor{}}
+	a.tasks, a.ctx = errgroup.WithContext(ctx)
+	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return a
+}
+
+// streamOptions gives what every graph of this process runs with.
+func (a *app) streamOptions() stream.Options {
+	return stream.Options{
+		Kafka: a.cluster.Options(), StateDir: filepath.Join(a.dataDir, "state"), Instance: a.instance,
+		SessionTimeout: a.sessionTimeout, AtLeastOnce: a.atLeastOnce || a.cluster.Embedded, Logger: a.log,
+	}
 }
 
 // spawn runs a task until the process stops. A task that fails stops the process,

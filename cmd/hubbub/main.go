@@ -18,12 +18,16 @@ type commandLine struct {
 	Run    runCommand    `cmd:"" help:"Run Hubbub: on a laptop with nothing else installed, or on your Kafka."`
 	Import importCommand `cmd:"" help:"Send Rocket.Chat exports to a running Hubbub."`
 	Top    topCommand    `cmd:"" help:"Print the top words of a running Hubbub."`
+	Count  countCommand  `cmd:"" help:"Count the words in exports, with nothing else running."`
 
 	Moderation    moderationCommands   `embed:""`
 	Subscriptions subscriptionCommands `embed:""`
 	Match         matchCommand         `cmd:"" help:"Try subscriptions on events, both from files."`
 
 	DeadLetters deadLettersCommand `cmd:"" help:"Inspect, retry or discard what could not be processed."`
+	Rebuild     rebuildCommand     `cmd:"" help:"Count all stored messages again."`
+	Topology    topologyCommand    `cmd:"" help:"Print the processing graphs and their topics."`
+	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
 func newParser(line *commandLine) *kong.Kong {

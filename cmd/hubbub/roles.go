@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"hubbub/internal/kafka"
+)
+
+const kafkaRetryDelay = 2 * time.Second
+
+// startRoles goes upstream first, as the status asks its parts in this order.
+func (c *runCommand) startRoles(app *app, web *webServer) error {
+	has := func(role string) bool { return slices.Contains(c.Roles, role) }
+	// The inbox takes events, and is ready, also while Kafka is down.
+	if has("inbox") {
+		if err := c.Inbox.start(app.ctx, app); err != nil {
+			return err
+		}
+	}
+	if slices.Equal(c.Roles, []string{"inbox"}) {
+		app.spawn("topics", func(ctx context.Context) error {
+			return retryKafka(ctx, app, func(error) {}, func() error { return app.cluster.EnsureTopics(ctx, app.cluster.Topics.Specs()...) })
+		})
+		return nil
+	}
+	if err := awaitKafka(app, web); err != nil {
+		return err
+	}
+
+	counting := countingRole{rules: c.Rules, process: has("processors")}
+	for _, role := range []struct {
+		applies bool
+		start   func(context.Context, *app) error
+	}{
+		{c.SchemaRegistry == "", c.Registry.start},
+		{has("connectors"), c.Connectors.start},
+		{c.PlayDemo, c.Demo.start},
+		{true, counting.start},
+		{has("gateway"), c.Gateway.start},
+		{has("subscriptions"), c.Subscriptions.start},
+		{app.broker != nil && !c.throwaway, c.startHousekeeping},
+	} {
+		if role.applies {
+			if err := role.start(app.ctx, app); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitKafka returns once Kafka answers and has our topics. Until then, and in
+// any later outage, /readyz says what is wrong.
+func awaitKafka(app *app, web *webServer) error {
+	client, err := app.cluster.Client()
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(app.ctx, client.Close)
+	var problem atomic.Pointer[error]
+	app.addReadiness("kafka", func(ctx context.Context) error {
+		if err := problem.Load(); err != nil {
+			return *err
+		}
+		if err := client.Ping(ctx); err != nil {
+			return fmt.Errorf("cannot reach Kafka at %s: %w", app.cluster, err)
+		}
+		return nil
+	})
+	defer problem.Store(nil)
+	return retryKafka(app.ctx, app, func(err error) {
+		problem.Store(&err)
+		web.serve()
+	}, func() error {
+		embedded, err := app.cluster.Probe(app.ctx)
+		if err != nil {
+			return err
+		}
+		if embedded && app.broker == nil {
+			app.cluster.Embedded = true
+		}
+		return app.cluster.EnsureTopics(app.ctx, app.cluster.Topics.Specs()...)
+	})
+}
+
+func retryKafka(ctx context.Context, app *app, failed func(error), try func() error) error {
+	for attempt := 0; ; attempt++ {
+		err := try()
+		if err == nil || errors.Is(err, kafka.ErrTopicSettings) {
+			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if failed(err); attempt%15 == 0 {
+			app.log.Warn("waiting for Kafka", "error", err)
+		}
+		select {
+		case <-time.After(kafkaRetryDelay):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// startHousekeeping waits until the backlog has once been worked off: after a long
+// pause, retention would otherwise delete input that was never processed.
+func (c *runCommand) startHousekeeping(_ context.Context, app *app) error {
+	app.spawn("embedded broker", func(ctx context.Context) error {
+		for app.status(ctx).Lag > 0 {
+			select {
+			case <-time.After(min(5*time.Second, cmp.Or(c.CompactEvery, time.Minute))):
+			case <-ctx.Done():
+				return nil
+			}
+		}
+		return app.broker.Housekeep(ctx, app.cluster, c.CompactEvery)
+	})
+	return nil
+}
