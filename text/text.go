@@ -36,6 +36,8 @@ func New(config Config) (Tokenizer, error) {
 		return nil, fmt.Errorf("the minimum word length cannot be %d", config.MinWordLength)
 	}
 	switch config.Tokenizer {
+	case "chat":
+		return newChat(cmp.Or(config.MinWordLength, 2), config.StopWords)
 	case "simple":
 		return simple{minLength: cmp.Or(config.MinWordLength, 3)}, nil
 	default:
