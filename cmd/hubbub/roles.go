@@ -14,6 +14,9 @@ import (
 
 const kafkaRetryDelay = 2 * time.Second
 
+// startRole mounts a role's routes and spawns its tasks. It does not block.
+type startRole func(context.Context, *app) error
+
 // startRoles goes upstream first, as the status asks its parts in this order.
 func (c *runCommand) startRoles(app *app, web *webServer) error {
 	has := func(role string) bool { return slices.Contains(c.Roles, role) }
@@ -36,7 +39,7 @@ func (c *runCommand) startRoles(app *app, web *webServer) error {
 	counting := countingRole{rules: c.Rules, process: has("processors")}
 	for _, role := range []struct {
 		applies bool
-		start   func(context.Context, *app) error
+		start   startRole
 	}{
 		{c.SchemaRegistry == "", c.Registry.start},
 		{has("connectors"), c.Connectors.start},

@@ -1,0 +1,145 @@
+package stream_test
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"hubbub/stream"
+)
+
+// tripwire is an instance's network. At the first request of a kind, just before
+// or after the broker gets it, the instance dies or stalls until it is released.
+type tripwire struct {
+	request          kmsg.Key
+	delivered, dies  bool
+	armed, down      atomic.Bool
+	tripped, release chan struct{}
+}
+
+func (w *tripwire) attach(options stream.Options) stream.Options {
+	w.tripped, w.release = make(chan struct{}), make(chan struct{})
+	options.Kafka = append(options.Kafka, kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return trippingConn{conn, w}, nil
+	}))
+	if w.dies {
+		options.Kafka = append(options.Kafka, kgo.RequestRetries(0))
+	}
+	return options
+}
+
+func (w *tripwire) pass() error {
+	if !w.down.Load() {
+		return nil
+	}
+	if w.dies {
+		return net.ErrClosed
+	}
+	<-w.release
+	return nil
+}
+
+type trippingConn struct {
+	net.Conn
+	wire *tripwire
+}
+
+func (c trippingConn) Write(request []byte) (int, error) {
+	w := c.wire
+	if kmsg.Key(binary.BigEndian.Uint16(request[4:])) == w.request && w.armed.CompareAndSwap(true, false) {
+		w.down.Store(true)
+		if w.delivered {
+			defer close(w.tripped)
+			return c.Conn.Write(request)
+		}
+		close(w.tripped)
+	}
+	if err := w.pass(); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(request)
+}
+
+func (c trippingConn) Read(answer []byte) (int, error) {
+	n, err := c.Conn.Read(answer)
+	if err := c.wire.pass(); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+// trip lets an instance count one record, and then cuts it off within the next 499.
+func (r *rig) trip(w *tripwire, options stream.Options) (stop func()) {
+	committed := make(chan struct{})
+	once := sync.OnceFunc(func() { close(committed) })
+	options.Observer.Committed = func(stream.Commit) { once() }
+	stop = r.start(w.attach(options))
+	r.send("grüezi", 1)
+	await(r.t, committed)
+	w.armed.Store(true)
+	r.send("grüezi", 499)
+	await(r.t, w.tripped)
+	return stop
+}
+
+func TestACrashAtAnyStepOfACommitCountsOnce(t *testing.T) {
+	t.Parallel()
+	for _, request := range []kmsg.Key{kmsg.TxnOffsetCommit, kmsg.EndTxn} {
+		for _, delivered := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s delivered=%t", request.Name(), delivered), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, 2)
+				r.trip(&tripwire{request: request, delivered: delivered, dies: true}, r.options("a"))()
+				r.start(r.options("a"))
+				r.requireCounts(map[string]int64{"grüezi": 500})
+			})
+		}
+	}
+}
+
+func TestACrashBeforeTheOffsetsRepeatsUnderAtLeastOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2)
+	options, repeating := r.options("a"), false
+	options.AtLeastOnce, options.Observer.Repeating = true, func() { repeating = true }
+	r.trip(&tripwire{request: kmsg.OffsetCommit, dies: true}, options)()
+	require.True(t, repeating)
+
+	r.start(options)
+	r.drain()
+	require.Greater(t, r.last(r.table)["grüezi"], int64(500))
+}
+
+func TestAStalledInstanceIsFenced(t *testing.T) {
+	t.Parallel()
+	for _, request := range []kmsg.Key{kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn} {
+		t.Run(request.Name(), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, 2)
+			wire := &tripwire{request: request}
+			r.trip(wire, r.options("a"))
+			release := sync.OnceFunc(func() { close(wire.release) })
+			defer release()
+
+			stopSuccessor := r.start(r.options("b"))
+			r.send("grüezi", 100)
+			r.drain()
+			release()
+			stopSuccessor()
+			r.send("grüezi", 100)
+			r.requireCounts(map[string]int64{"grüezi": 700})
+		})
+	}
+}
