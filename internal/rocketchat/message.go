@@ -72,13 +72,14 @@ func (c *Client) parseMessage(raw jsontext.Value) (Message, bool) {
 	case message.Deleted || message.Type == "e2e":
 		message.Text = ""
 	case message.Text == "" && message.Type == "":
-		message.Text = caption(wire.Attachments)
+		message.Text = Caption(wire.Attachments)
 	}
 	return message, true
 }
 
-// caption is read apart from the message, as integrations put anything into attachments.
-func caption(attachments jsontext.Value) string {
+// Caption gives the text of an upload. It is read apart from the message, as
+// integrations put anything into attachments.
+func Caption(attachments jsontext.Value) string {
 	var list []struct {
 		Description string `json:"description"`
 	}
