@@ -3,7 +3,6 @@ package testkit
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"strings"
 	"sync"
 	"testing"
@@ -36,10 +35,7 @@ func FakeKafka(t testing.TB, options ...kfake.Opt) *Kafka {
 	return k
 }
 
-var sharedBroker = sync.OnceValues(func() (*ApacheKafka, error) {
-	// Tests are short: the quick compiler leaves more of the machine to them.
-	return StartApacheKafka("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
-})
+var sharedBroker = sync.OnceValues(func() (*ApacheKafka, error) { return StartApacheKafka(QuickJVM...) })
 
 // RealKafka gives topics under a fresh prefix on the test binary's one Apache Kafka.
 func RealKafka(t testing.TB) *Kafka {
@@ -51,10 +47,8 @@ func RealKafka(t testing.TB) *Kafka {
 // EmptyRealKafka is RealKafka before any topic is created.
 func EmptyRealKafka(t testing.TB) *Kafka {
 	t.Helper()
+	NeedJava(t)
 	broker, err := sharedBroker()
-	if errors.Is(err, errNoJava) {
-		Missing(t, err.Error())
-	}
 	require.NoError(t, err)
 	prefix := "t" + strings.ToLower(rand.Text()[:8])
 	return &Kafka{Cluster: &kafka.Cluster{Brokers: []string{broker.Address}, Topics: topics.WithPrefix(prefix)}}

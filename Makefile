@@ -1,0 +1,46 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo development)
+GO_FLAGS := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+PAGE := web/wordcloud
+# Packages with tests that need Java, PostgreSQL, Chromium or other people's clients.
+SYSTEM_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=bench '^//go:build system' .)))
+
+.PHONY: run build install page test system-test lint clean
+
+## run: play the demo, and print its address
+run: build
+	bin/hubbub run --demo
+
+## build: make bin/hubbub, with the page inside
+build: page
+	go build $(GO_FLAGS) -o bin/hubbub ./cmd/hubbub
+
+## install: put hubbub into Go's bin folder, or into GOBIN
+install: page
+	go install $(GO_FLAGS) ./cmd/hubbub
+	@echo "Installed $$(go list -f '{{.Target}}' ./cmd/hubbub)"
+
+page: $(PAGE)/node_modules/.package-lock.json
+	cd $(PAGE) && npm run --silent build
+
+$(PAGE)/node_modules/.package-lock.json: $(PAGE)/package-lock.json
+	cd $(PAGE) && npm ci --no-audit --no-fund
+
+## test: the tests that need only Go
+test:
+	go test -parallel 4 ./...
+
+## system-test: the tests on Apache Kafka, PostgreSQL, Chromium and other people's clients
+system-test: build
+	go test -tags system -p 1 -parallel 3 -timeout 20m $(SYSTEM_PACKAGES)
+	cd $(PAGE) && npm test
+
+## lint: golangci-lint on all Go; the page's linter and type checker
+lint: $(PAGE)/node_modules/.package-lock.json
+	golangci-lint run ./...
+	cd bench && golangci-lint run ./...
+	cd $(PAGE) && npm run --silent lint && npm run --silent typecheck
+
+clean:
+	rm -rf bin dist bench/out
