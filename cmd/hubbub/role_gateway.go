@@ -1,7 +1,39 @@
 package main
 
-import "context"
+import (
+	"context"
+	"errors"
 
-type gatewayFlags struct{}
+	"hubbub/gateway"
+	"hubbub/schemas"
+	"hubbub/web/wordcloud"
+)
 
-func (f *gatewayFlags) start(_ context.Context, _ *app) error { return nil }
+type gatewayFlags struct {
+	ExposeTopics   []string `help:"Topics that /topics/NAME replays, beside the count topics." placeholder:"TOPIC"`
+	AllowedOrigins []string `help:"Other web pages that may read the counts, as https://host, or * for all." placeholder:"ORIGIN"`
+	MaxSockets     int      `help:"Most viewers of this process at once." default:"20000" placeholder:"N"`
+}
+
+func (f *gatewayFlags) start(_ context.Context, app *app) error {
+	if f.MaxSockets < 0 {
+		return errors.New("--max-sockets cannot be negative")
+	}
+	g, err := gateway.New(gateway.Config{
+		Cluster: app.cluster, Registry: schemas.NewRegistry(app.registryURL),
+		ExposeTopics: f.ExposeTopics, AllowedOrigins: f.AllowedOrigins, MaxSockets: f.MaxSockets,
+		Metrics: app.metrics, Log: app.log,
+	})
+	if err != nil {
+		return err
+	}
+	g.Mount(app.mux)
+	page := wordcloud.Handler()
+	app.mux.Handle("GET /{$}", page)
+	app.mux.Handle("GET /assets/", page)
+	app.mux.Handle("GET /api/status", g.JSON(func(ctx context.Context) any { return app.status(ctx) }))
+	app.addReadiness("gateway", g.Ready)
+	app.addBacklog("gateway", g.Lag)
+	app.spawn("gateway", g.Run)
+	return nil
+}
