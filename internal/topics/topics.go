@@ -26,6 +26,7 @@ type Names struct {
 	Rules        string
 	Moderation   string
 	DeadLetters  string
+	Settled      string // the dead letters that were retried or discarded
 	Schemas      string
 
 	Events        string
@@ -57,6 +58,7 @@ func WithPrefix(prefix string) Names {
 		Rules:             name("rules"),
 		Moderation:        name("moderation"),
 		DeadLetters:       name("dead-letters"),
+		Settled:           name("settled-letters"),
 		Schemas:           name("schemas"),
 		Events:            name("events"),
 		Matches:           name("matches"),
@@ -108,6 +110,7 @@ func (n Names) Specs() []Spec {
 		ledger(n.Rules),
 		ledger(n.Moderation),
 		{Name: n.DeadLetters, Retention: 4 * week, Ordered: true},
+		ledger(n.Settled),
 		ledger(n.Schemas),
 		stream(n.Events),
 		stream(n.Matches),
