@@ -1,0 +1,58 @@
+package relay
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"hubbub/internal/mailbox"
+)
+
+// Attribute is a CloudEvents attribute.
+type Attribute struct{ Name, Value string }
+
+// CloudEvent gives a row in the binary mode of CloudEvents' Kafka binding,
+// keyed by its aggregate or else its source. Defaults yield to the row's own attributes.
+func CloudEvent(row *mailbox.Row, topic, source string, defaults ...Attribute) (*kgo.Record, error) {
+	attributes, err := row.DecodeAttributes()
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(row.Type) == "" || strings.TrimSpace(row.ID) == "" {
+		return nil, errors.New("an event needs an id and a type")
+	}
+	record := &kgo.Record{
+		Topic: topic, Key: []byte(cmp.Or(row.AggregateID, source)), Value: row.Payload,
+		Headers: make([]kgo.RecordHeader, 0, 5+len(defaults)+len(attributes)),
+	}
+	add := func(name, value string) {
+		key := "ce_" + name
+		if name == "datacontenttype" {
+			key = "content-type"
+		}
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+	}
+	for _, attribute := range append([]Attribute{
+		{"specversion", "1.0"}, {"id", row.ID}, {"source", source}, {"type", row.Type},
+		{"time", row.CreatedAt.Format(time.RFC3339Nano)},
+	}, defaults...) {
+		if _, own := attributes[attribute.Name]; own || attribute.Value == "" {
+			continue
+		}
+		if err := mailbox.CheckText(attribute.Name, attribute.Value); err != nil {
+			return nil, err
+		}
+		add(attribute.Name, attribute.Value)
+	}
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		if attributes[name] != "" {
+			add(name, attributes[name])
+		}
+	}
+	return record, nil
+}

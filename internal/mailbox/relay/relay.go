@@ -1,0 +1,158 @@
+// Package relay publishes a mailbox table to Kafka, each row exactly once.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"hubbub/internal/mailbox"
+)
+
+const batchRows = 5000
+
+// Config says where rows go.
+type Config struct {
+	mailbox.Options
+	Kafka           []kgo.Opt
+	CheckpointTopic string
+	// TransactionalPrefix, followed by the table's identity, is the transactional id.
+	TransactionalPrefix string
+	// AtLeastOnce does without transactions and checkpoints.
+	AtLeastOnce bool
+	// Record makes a row's record. An error parks the row.
+	Record func(*mailbox.Row) (*kgo.Record, error)
+}
+
+type relay struct {
+	Config
+	// limit is the next batch's size. Kafka refuses records by the batch, so after a
+	// refusal it starts again from 1 and doubles, until the culprit goes alone.
+	limit int
+}
+
+// Run relays until ctx ends (nil), or until it finds the database behind Kafka (ErrRestored).
+func Run(ctx context.Context, table *mailbox.Table, config Config) error {
+	if err := kgo.ValidateOpts(config.Kafka...); err != nil {
+		return fmt.Errorf("the Kafka options: %w", err)
+	}
+	if !config.AtLeastOnce {
+		if err := CheckTopic(config.CheckpointTopic); err != nil {
+			return err
+		}
+	}
+	r := &relay{Config: config, limit: batchRows}
+	return table.Lead(ctx, config.Options, func(ctx context.Context, leader *mailbox.Leader) error {
+		for {
+			if err := r.serve(ctx, leader); !errors.Is(err, errRefused) {
+				return err
+			}
+		}
+	})
+}
+
+// serve ends at the first error. Whatever that left uncertain, the next
+// producer settles: it fences this one, and then reads the checkpoint.
+func (r *relay) serve(ctx context.Context, leader *mailbox.Leader) error {
+	producer, err := r.connect(ctx, leader.Identity)
+	if err != nil {
+		return err
+	}
+	defer producer.close()
+	if !r.AtLeastOnce {
+		if err := r.catchUp(ctx, leader, producer); err != nil {
+			return err
+		}
+	}
+	return leader.Passes(ctx, func(pass *mailbox.Pass) error {
+		for {
+			rows, err := pass.Next(ctx, r.limit)
+			if err != nil || len(rows) == 0 {
+				return err
+			}
+			if err := r.deliver(ctx, leader, producer, rows); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// deliver is the commit order.
+func (r *relay) deliver(ctx context.Context, leader *mailbox.Leader, producer *producer, rows []mailbox.Row) error {
+	batch, err := r.sort(ctx, producer, rows)
+	if err != nil {
+		return err
+	}
+	// 1. Park what can never be sent. A crash after this has sent nothing.
+	if err := leader.SetAside(ctx, batch.failures, batch.held); err != nil || len(batch.records) == 0 {
+		return err
+	}
+
+	// 2. Commit the records and a checkpoint that names their rows. After a crash
+	// before the commit, the next producer aborts both; after it, catchUp does step 3.
+	records := batch.records
+	if !r.AtLeastOnce {
+		records = append(records, newCheckpoint(leader.Batch+1, batch.seqs, batch.ids).record(r.CheckpointTopic, leader.Identity))
+	}
+	err = producer.publish(ctx, records)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.topic != r.CheckpointTopic {
+		if r.limit = 1; len(batch.seqs) == 1 {
+			if err := leader.SetAside(ctx, []mailbox.Failure{{Seq: batch.seqs[0], Cause: refused}}, nil); err != nil {
+				return err
+			}
+		}
+		return errRefused
+	}
+	if err != nil {
+		return err
+	}
+	r.limit = min(2*r.limit, batchRows)
+
+	// 3. Mark the rows, and count the batch. A clean stop waits for this, as
+	// without a checkpoint it would otherwise repeat them.
+	ctx, cancel := withGrace(ctx)
+	defer cancel()
+	return leader.Finish(ctx, batch.seqs)
+}
+
+var errRefused = errors.New("a record was refused")
+
+type batch struct {
+	records  []*kgo.Record
+	seqs     []int64
+	ids      []string
+	failures []mailbox.Failure
+	held     []int64
+}
+
+// sort decides for each row whether it is sent, parked or held back.
+func (r *relay) sort(ctx context.Context, producer *producer, rows []mailbox.Row) (*batch, error) {
+	b := &batch{records: slices.Grow([]*kgo.Record(nil), len(rows)+1)}
+	stopped := map[mailbox.Aggregate]bool{}
+	for i := range rows {
+		row := &rows[i]
+		record, fault := r.Record(row)
+		if fault == nil {
+			limit, err := producer.topics.limit(ctx, record.Topic)
+			if _, refused := errors.AsType[*refusal](err); err != nil && !refused {
+				return nil, err
+			}
+			if fault = err; fault == nil && wireSize(record) > int(limit) {
+				fault = fmt.Errorf("the record has %d bytes, and the topic %s takes at most %d", wireSize(record), record.Topic, limit)
+			}
+		}
+		switch {
+		case fault != nil:
+			b.failures = append(b.failures, mailbox.Failure{Seq: row.Seq, Cause: fault})
+			stopped[row.Aggregate()] = true
+		case row.Blocked || stopped[row.Aggregate()]:
+			b.held = append(b.held, row.Seq)
+		default:
+			b.records, b.seqs, b.ids = append(b.records, record), append(b.seqs, row.Seq), append(b.ids, row.ID)
+		}
+	}
+	return b, nil
+}
