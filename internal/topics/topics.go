@@ -37,6 +37,7 @@ type Names struct {
 	ConnectorConfigs  string
 	ConnectorOffsets  string
 	ConnectorStatus   string
+	ConnectorSlots    string // stays empty; its partitions are what instances share out
 	RocketChatIDs     string
 	OutboxCheckpoints string
 }
@@ -67,6 +68,7 @@ func WithPrefix(prefix string) Names {
 		ConnectorConfigs:  name("connector-configs"),
 		ConnectorOffsets:  name("connector-offsets"),
 		ConnectorStatus:   name("connector-status"),
+		ConnectorSlots:    name("connector-slots"),
 		RocketChatIDs:     name("rocketchat-ids"),
 		OutboxCheckpoints: name("outbox-checkpoints"),
 	}
@@ -119,6 +121,7 @@ func (n Names) Specs() []Spec {
 		ledger(n.ConnectorConfigs),
 		ledger(n.ConnectorOffsets),
 		ledger(n.ConnectorStatus),
+		stream(n.ConnectorSlots),
 		{Name: n.RocketChatIDs, Compacted: true},
 		ledger(n.OutboxCheckpoints),
 	}
