@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,6 +29,7 @@ type output struct {
 	connector string
 	cluster   *kafka.Cluster
 	report    *report
+	written   *atomic.Int64
 	// ctx is the run's, and fail ends it.
 	ctx     context.Context
 	fail    context.CancelCauseFunc
@@ -66,7 +68,7 @@ func (o *output) prepare(ctx context.Context, records []*kgo.Record) error {
 
 // failed ends the run, unless the caller has merely given up.
 func (o *output) failed(ctx context.Context, err error) error {
-	if err == nil || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	err = fmt.Errorf("writing to Kafka: %w", err)
@@ -78,7 +80,11 @@ func (o *output) send(ctx context.Context, records []*kgo.Record) error {
 	if err := o.prepare(ctx, records); err != nil {
 		return err
 	}
-	return o.failed(ctx, produce(ctx, o.sender, records))
+	if err := produce(ctx, o.sender, records); err != nil {
+		return o.failed(ctx, err)
+	}
+	o.written.Add(int64(len(records)))
+	return nil
 }
 
 func (o *output) commit(ctx context.Context, checkpoint Checkpoint, records []*kgo.Record) error {
@@ -104,6 +110,7 @@ func (o *output) commit(ctx context.Context, checkpoint Checkpoint, records []*k
 	if err := <-pending.done; err != nil {
 		return err
 	}
+	o.written.Add(int64(len(records)))
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.offsets[checkpoint.Partition.key()] = offset; offset == nil {
@@ -115,7 +122,7 @@ func (o *output) commit(ctx context.Context, checkpoint Checkpoint, records []*k
 // commitAll puts the commits that wait into one transaction, so that a thousand
 // rooms do not need a thousand.
 func (o *output) commitAll() {
-	for {
+	for o.ctx.Err() == nil {
 		var batch []*pendingCommit
 		select {
 		case first := <-o.commits:
@@ -136,7 +143,10 @@ func (o *output) commitAll() {
 			records, checkpoints = append(records, pending.records...), append(checkpoints, pending.checkpoint)
 		}
 		ctx, cancel := withGrace(o.ctx)
-		err := o.failed(ctx, o.writer.write(ctx, records, checkpoints))
+		err := o.writer.write(ctx, records, checkpoints)
+		if err != nil {
+			err = o.failed(ctx, err)
+		}
 		cancel()
 		for _, pending := range batch {
 			pending.done <- err

@@ -2,6 +2,7 @@ package connectors
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,6 +18,7 @@ const stopGrace = 3 * time.Second
 type writer struct {
 	client        *kgo.Client
 	transactional bool
+	close         func()
 }
 
 func openWriter(ctx context.Context, cluster *kafka.Cluster, name string) (*writer, error) {
@@ -28,19 +30,19 @@ func openWriter(ctx context.Context, cluster *kafka.Cluster, name string) (*writ
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, client.Close)()
+	w := &writer{client, !cluster.Embedded, sync.OnceFunc(client.Close)}
 	if _, _, err := client.ProducerID(ctx); err != nil {
-		client.Close()
+		w.close()
 		return nil, err
 	}
-	return &writer{client, !cluster.Embedded}, nil
+	return w, nil
 }
-
-func (w *writer) close() { w.client.Close() }
 
 // write has each step acknowledged before the next begins, which is all that
 // orders them on the embedded broker. After an error the writer is of no use.
 func (w *writer) write(ctx context.Context, steps ...[]*kgo.Record) error {
+	// Some of the client's waits end only with the client.
+	defer context.AfterFunc(ctx, w.close)()
 	if w.transactional {
 		if err := w.client.BeginTransaction(); err != nil {
 			return err

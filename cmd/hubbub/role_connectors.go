@@ -30,4 +30,24 @@ func (f *connectorsFlags) declarations(_ *app) ([]connectors.Declaration, error)
 	return declared, nil
 }
 
-func (f *connectorsFlags) start(_ context.Context, _ *app) error { return nil }
+func (f *connectorsFlags) start(_ context.Context, app *app) error {
+	plugins, err := f.plugins(app)
+	if err != nil {
+		return err
+	}
+	declared, err := f.declarations(app)
+	if err != nil {
+		return err
+	}
+	runtime, err := connectors.New(connectors.Options{
+		Cluster: app.cluster, Plugins: plugins, Declared: declared, Sole: app.broker != nil, SecretsDir: f.SecretsDir,
+		Instance: app.instance, SessionTimeout: app.sessionTimeout, Version: version, Metrics: app.metrics, Log: app.log,
+	})
+	if err != nil {
+		return err
+	}
+	runtime.Mount(app.mux)
+	app.addReadiness("connectors", runtime.Ready)
+	app.spawn("connectors", runtime.Run)
+	return nil
+}
