@@ -13,18 +13,18 @@ const maxFrameBytes = 1_000_000
 // frame is a message that is encoded once, for any number of sockets.
 type frame struct {
 	message *websocket.PreparedMessage
-	size    int
+	data    []byte
 }
 
 // framer packs JSON values into arrays of at most maxFrameBytes.
 type framer struct {
-	full [][]byte
+	full []frame
 	open []byte
 }
 
 func (f *framer) add(value []byte) {
 	if len(f.open) > 0 && len(f.open)+len(value)+len(",]") > maxFrameBytes {
-		f.full, f.open = append(f.full, append(f.open, ']')), nil
+		f.closeFrame()
 	}
 	separator := byte(',')
 	if len(f.open) == 0 {
@@ -33,18 +33,27 @@ func (f *framer) add(value []byte) {
 	f.open = append(append(f.open, separator), value...)
 }
 
-// frames gives at least one frame, be it an empty array.
+func (f *framer) closeFrame() {
+	data := append(f.open, ']')
+	// Preparing writes to memory, and fails only for an unknown type of message.
+	message, _ := websocket.NewPreparedMessage(websocket.TextMessage, data)
+	f.full, f.open = append(f.full, frame{message, data}), nil
+}
+
+// takeFull hands over the frames that can take no more.
+func (f *framer) takeFull() []frame {
+	full := f.full
+	f.full = nil
+	return full
+}
+
+// frames hands over the rest: at least one frame, be it an empty array.
 func (f *framer) frames() []frame {
 	if len(f.open) == 0 {
 		f.open = []byte("[")
 	}
-	var frames []frame
-	for _, data := range append(f.full, append(f.open, ']')) {
-		// Preparing writes to memory, and fails only for an unknown type of message.
-		message, _ := websocket.NewPreparedMessage(websocket.TextMessage, data)
-		frames = append(frames, frame{message, len(data)})
-	}
-	return frames
+	f.closeFrame()
+	return f.takeFull()
 }
 
 // encodeFrames sorts the entries by rank.

@@ -32,7 +32,7 @@ const (
 // Config says what a Gateway serves, and to whom.
 type Config struct {
 	Cluster *kafka.Cluster
-	// Registry decodes the messages topic, if that is exposed.
+	// Registry has the schemas of the exposed topics.
 	Registry *schemas.Registry
 	// ExposeTopics may be replayed beside the count topics.
 	ExposeTopics []string
@@ -50,6 +50,7 @@ type Config struct {
 type Gateway struct {
 	config  Config
 	origins origins
+	exposed []string
 	store   *store
 	hub     *hub
 	metrics *metrics
@@ -75,6 +76,9 @@ func New(config Config) (*Gateway, error) {
 	}
 	var err error
 	if g.origins, err = parseOrigins(config.AllowedOrigins); err != nil {
+		return nil, err
+	}
+	if g.exposed, err = exposedTopics(config); err != nil {
 		return nil, err
 	}
 	topics := config.Cluster.Topics

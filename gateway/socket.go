@@ -3,8 +3,8 @@ package gateway
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
@@ -102,8 +102,8 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request, write func
 	})
 	// Closing also frees a writer that is blocked on a client which does not read.
 	hangUp := sync.OnceFunc(func() {
-		code := websocket.CloseGoingAway
-		_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(closeTimeout))
+		farewell := websocket.FormatCloseMessage(websocket.CloseGoingAway, "")
+		_ = conn.WriteControl(websocket.CloseMessage, farewell, time.Now().Add(closeTimeout))
 		_ = conn.Close()
 	})
 	defer hangUp()
@@ -116,7 +116,7 @@ func (g *Gateway) serveSocket(w http.ResponseWriter, r *http.Request, write func
 
 func isTimeout(err error) bool {
 	var timeout interface{ Timeout() bool }
-	return errors.Is(err, os.ErrDeadlineExceeded) || errors.As(err, &timeout) && timeout.Timeout()
+	return errors.As(err, &timeout) && timeout.Timeout()
 }
 
 func discardIncoming(conn *websocket.Conn) {
@@ -124,7 +124,10 @@ func discardIncoming(conn *websocket.Conn) {
 	conn.SetReadLimit(maxIncomingBytes)
 	conn.SetPongHandler(extend)
 	for err := extend(""); err == nil; {
-		_, _, err = conn.NextReader()
+		var message io.Reader
+		if _, message, err = conn.NextReader(); err == nil {
+			_, err = io.Copy(io.Discard, message)
+		}
 	}
 }
 
@@ -135,7 +138,7 @@ func (s *socket) send(frames []frame) error {
 			return err
 		}
 		s.metrics.frames.Inc()
-		s.metrics.bytes.Add(float64(f.size))
+		s.metrics.bytes.Add(float64(len(f.data)))
 	}
 	return nil
 }
