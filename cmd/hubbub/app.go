@@ -84,3 +84,15 @@ func (a *app) addBacklog(name string, backlog func(context.Context) (int64, erro
 
 // status is the body of /api/status.
 func (a *app) status(ctx context.Context) health.Status { return a.health.Status(ctx) }
+
+// drain waits until the status shows no lag.
+func (a *app) drain(ctx context.Context) error {
+	for pause := 10 * time.Millisecond; a.status(ctx).Lag > 0; pause = min(2*pause, 200*time.Millisecond) {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,12 +114,8 @@ func retryKafka(ctx context.Context, app *app, failed func(error), try func() er
 // pause, retention would otherwise delete input that was never processed.
 func (c *runCommand) startHousekeeping(_ context.Context, app *app) error {
 	app.spawn("embedded broker", func(ctx context.Context) error {
-		for app.status(ctx).Lag > 0 {
-			select {
-			case <-time.After(min(5*time.Second, cmp.Or(c.CompactEvery, time.Minute))):
-			case <-ctx.Done():
-				return nil
-			}
+		if err := retryKafka(ctx, app, func(error) {}, func() error { return app.generations.Drain(ctx) }); err != nil {
+			return err
 		}
 		return app.broker.Housekeep(ctx, app.cluster, c.CompactEvery)
 	})

@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,7 +43,7 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 		return fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
 	}
 	partitions := map[string]int32{}
-	var tables []string
+	var tables, created []string
 	for _, spec := range specs {
 		if found := len(metadata.Topics[spec.Name].Partitions); found > 0 {
 			partitions[spec.Name] = int32(found)
@@ -54,8 +56,28 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 		if err := c.create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers)); err != nil {
 			return fmt.Errorf("creating topic %s at %s: %w", spec.Name, c, err)
 		}
+		created = append(created, spec.Name)
+	}
+	if err := awaitLeaders(ctx, admin, created); err != nil {
+		return err
 	}
 	return checkCompacted(ctx, admin, tables)
+}
+
+// awaitLeaders waits out the moment that a broker needs to take up a new topic.
+func awaitLeaders(ctx context.Context, admin *kadm.Client, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	for deadline := time.Now().Add(probeTimeout); ; time.Sleep(50 * time.Millisecond) {
+		ends, err := admin.ListEndOffsets(ctx, names...)
+		if err = cmp.Or(err, ends.Error()); err == nil {
+			return nil
+		}
+		if !kerr.IsRetriable(err) || time.Now().After(deadline) {
+			return fmt.Errorf("waiting for the topics' leaders: %w", err)
+		}
+	}
 }
 
 func (c *Cluster) partitionsFor(spec topics.Spec, ofPartner int32) int32 {
