@@ -15,6 +15,15 @@ func (c *Client) UserID(ctx context.Context) (string, error) {
 	return as.userID, err
 }
 
+// Username gives the account's name, which a token or an e-mail address does not tell.
+func (c *Client) Username(ctx context.Context) (string, error) {
+	var answer struct {
+		Username string `json:"username"`
+	}
+	err := c.get(ctx, "me", nil, &answer)
+	return answer.Username, err
+}
+
 // withLogin runs do, and once more after a new login if the token has expired.
 func (c *Client) withLogin(ctx context.Context, do func(credentials) error) error {
 	as, err := c.login(ctx, credentials{})

@@ -33,6 +33,7 @@ type Names struct {
 	Matches       string
 	Subscriptions string
 	ReadPositions string
+	BotState      string
 
 	ConnectorConfigs  string
 	ConnectorOffsets  string
@@ -65,6 +66,7 @@ func WithPrefix(prefix string) Names {
 		Matches:           name("matches"),
 		Subscriptions:     name("subscriptions"),
 		ReadPositions:     name("read-positions"),
+		BotState:          name("bot-state"),
 		ConnectorConfigs:  name("connector-configs"),
 		ConnectorOffsets:  name("connector-offsets"),
 		ConnectorStatus:   name("connector-status"),
@@ -118,6 +120,7 @@ func (n Names) Specs() []Spec {
 		stream(n.Matches),
 		ledger(n.Subscriptions),
 		ledger(n.ReadPositions),
+		ledger(n.BotState),
 		ledger(n.ConnectorConfigs),
 		ledger(n.ConnectorOffsets),
 		ledger(n.ConnectorStatus),

@@ -51,6 +51,7 @@ var routes = map[string]struct {
 	serve      func(*Server, restRequest) answer
 }{
 	"POST login":              {"", (*Server).login},
+	"GET me":                  {"", (*Server).me},
 	"GET rooms.get":           {"updatedSince", (*Server).joinedRooms},
 	"GET rooms.info":          {"roomId roomName", (*Server).roomInfo},
 	"GET groups.members":      {"roomId filter" + pagingParameters, (*Server).members},
@@ -117,6 +118,10 @@ func (s *Server) login(r restRequest) answer {
 	return answer{http.StatusOK, document{"status": "success", "data": document{
 		"userId": s.userID(User), "authToken": s.newToken(), "me": document{"_id": s.userID(User), "username": User},
 	}}}
+}
+
+func (s *Server) me(restRequest) answer {
+	return success(document{"_id": s.userID(User), "username": User})
 }
 
 func (s *Server) joinedRooms(restRequest) answer {
