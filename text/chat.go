@@ -4,46 +4,79 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/blevesearch/bleve/v2/analysis"
-	"github.com/blevesearch/bleve/v2/analysis/lang/en"
-	"github.com/clipperhouse/uax29/v2/words"
-	"golang.org/x/text/unicode/norm"
 )
+
+// maxWordLength is in characters. What is longer is a key, a hash or a leaning elbow.
+const maxWordLength = 64
 
 // chat finds the words that tell what people talk about.
 type chat struct {
 	minLength int
-	stopWords analysis.TokenMap
+	stopWords *stopWords
+	// ownStopWords are the user's, and apply to every message.
+	ownStopWords   map[string]bool
+	preferJapanese bool
 }
 
-func newChat(minLength int, extra []string) (chat, error) {
-	stopWords := analysis.NewTokenMap()
-	for _, word := range extra {
-		stopWords.AddToken(strings.ToLower(word))
-	}
-	return chat{minLength, stopWords}, stopWords.LoadBytes(en.EnglishStopWords)
-}
-
-func (chat) Sanitize(raw string) string { return norm.NFC.String(strings.ToValidUTF8(raw, " ")) }
-
-func (c chat) Words(sanitized string, yield func(string)) {
-	Pieces(sanitized, func(piece string) {
-		word := strings.ToLower(piece)
-		if utf8.RuneCountInString(word) >= c.minLength && !c.stopWords[word] && strings.ContainsFunc(word, unicode.IsLetter) {
-			yield(word)
+func newChat(minLength int, codes, ownStopWords []string) *chat {
+	c := &chat{minLength: minLength, stopWords: newStopWords(codes), ownStopWords: map[string]bool{}}
+	c.preferJapanese = c.stopWords.japanese != 0 && c.stopWords.chinese == 0
+	for _, entry := range ownStopWords {
+		for _, word := range wordsOfEntry(entry) {
+			c.ownStopWords[word] = true
 		}
-	})
+	}
+	return c
 }
 
-// Pieces yields the pieces that the chat tokenizer splits a text into, normalised but
-// in their own letter case. Numbers, stop words and short words are among them.
+func (*chat) Sanitize(raw string) string { return sanitizeChat(raw) }
+
+func sanitizeChat(raw string) string { return strings.TrimSpace(normalize(stripMarkup(raw))) }
+
+// A candidate is a word unless the message turns out to be in a language that stops it.
+type candidate struct {
+	word      string
+	stoppedBy languageSet
+}
+
+func (c *chat) Words(sanitized string, yield func(string)) {
+	const usualWords = 48 // as many stay on the stack
+	var fit languageFit
+	candidates := make([]candidate, 0, usualWords)
+	for _, p := range split(make([]piece, 0, usualWords), sanitized, c.preferJapanese) {
+		word := p.text
+		length := utf8.RuneCountInString(word)
+		if length > maxWordLength {
+			continue
+		}
+		var entry stopWord
+		if p.kind == spaced {
+			word = lowerCase(word)
+			entry = c.stopWords.lookUp(word)
+			fit.add(entry)
+			if length < c.minLength || !strings.ContainsFunc(word, unicode.IsLetter) {
+				continue
+			}
+		} else if c.stopWords.stopsIdeographs(p) {
+			continue
+		}
+		if !c.ownStopWords[word] {
+			candidates = append(candidates, candidate{word, entry.languages})
+		}
+	}
+	applying := fit.best() | c.stopWords.unrivalled
+	for _, candidate := range candidates {
+		if candidate.stoppedBy&applying == 0 {
+			yield(candidate.word)
+		}
+	}
+}
+
+// Pieces yields what the chat tokenizer makes its words from: the pieces of a text without
+// its markup, normalised but in their own letter case. Numbers, stop words and words of
+// any length are among them.
 func Pieces(raw string, yield func(piece string)) {
-	for segments := words.FromString(chat{}.Sanitize(raw)); segments.Next(); {
-		if piece := segments.Value(); strings.ContainsFunc(piece, isAlphanumeric) {
-			yield(piece)
-		}
+	for _, p := range split(make([]piece, 0, 48), sanitizeChat(raw), false) {
+		yield(p.text)
 	}
 }
-
-func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }

@@ -3,6 +3,7 @@ package text
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 )
 
@@ -14,7 +15,7 @@ const Version = 1
 type Config struct {
 	// Tokenizer is "chat" or "simple".
 	Tokenizer string `json:"tokenizer"`
-	// Languages are those whose stop words may apply; none means all.
+	// Languages are those whose stop words may apply; none means the usual ten.
 	Languages []string `json:"languages,omitempty"`
 	// MinWordLength counts characters; 0 means the tokenizer's default.
 	MinWordLength int `json:"minWordLength,omitempty"`
@@ -35,10 +36,20 @@ func New(config Config) (Tokenizer, error) {
 	if config.MinWordLength < 0 {
 		return nil, fmt.Errorf("the minimum word length cannot be %d", config.MinWordLength)
 	}
+	codes, err := ParseLanguages(config.Languages)
+	if err != nil {
+		return nil, err
+	}
 	switch config.Tokenizer {
 	case "chat":
-		return newChat(cmp.Or(config.MinWordLength, 2), config.StopWords)
+		if config.MinWordLength > maxWordLength {
+			return nil, fmt.Errorf("the minimum word length cannot be %d: no word has over %d characters", config.MinWordLength, maxWordLength)
+		}
+		return newChat(cmp.Or(config.MinWordLength, 2), codes, config.StopWords), nil
 	case "simple":
+		if len(config.StopWords) > 0 {
+			return nil, errors.New("the simple tokenizer has no stop words: use chat")
+		}
 		return simple{minLength: cmp.Or(config.MinWordLength, 3)}, nil
 	default:
 		return nil, fmt.Errorf("there is no tokenizer %q: use chat or simple", config.Tokenizer)
