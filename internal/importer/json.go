@@ -19,6 +19,7 @@ const (
 type jsonFile struct {
 	*reader
 	from *source
+	doc  document // reused for each piece
 
 	inWrapper bool
 	room      room // the wrapper's
@@ -49,7 +50,8 @@ func (r *reader) readJSON(input *bufio.Reader, from *source) error {
 }
 
 func (f *jsonFile) take(p piece) error {
-	var doc document
+	doc := &f.doc
+	*doc = document{}
 	switch {
 	case errors.Is(p.err, errNotAnObject) && p.line == 1:
 		p.err = errors.New("not a JSON object; for plain text, name the file .txt or add --text")
@@ -74,7 +76,7 @@ func (f *jsonFile) take(p piece) error {
 	case p.err != nil:
 		return nil
 	default:
-		return f.takeDocument(&doc, p)
+		return f.takeDocument(doc, p)
 	}
 }
 

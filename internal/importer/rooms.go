@@ -108,8 +108,13 @@ func (rs *rooms) isNamed(r room) (named bool) {
 
 func (rs *rooms) seenLabels() []string { return slices.Sorted(maps.Keys(rs.seen)) }
 
-func (rs *rooms) unknownKind() []string {
-	return slices.DeleteFunc(rs.seenLabels(), func(label string) bool { return !rs.seen[label] })
+func (rs *rooms) unknownKind() (labels []string) {
+	for _, label := range rs.seenLabels() {
+		if rs.seen[label] {
+			labels = append(labels, label)
+		}
+	}
+	return labels
 }
 
 func (rs *rooms) notFound() (missing []string) {

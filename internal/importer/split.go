@@ -110,6 +110,7 @@ func (s *splitter) object(kind pieceKind, start string) (piece, error) {
 	line, depth, indented := s.line, 1, false
 	var text stringState
 	for depth > 0 {
+		text = s.copyPlain(text)
 		c, err := s.input.ReadByte()
 		if err != nil {
 			return bad(line, errCutShort), ignoreEOF(err)
@@ -137,14 +138,39 @@ func (s *splitter) object(kind pieceKind, start string) (piece, error) {
 				depth--
 			}
 		}
-		if len(s.buffer) <= maxObjectBytes {
-			s.buffer = append(s.buffer, c)
-		}
+		s.keep(c)
 	}
 	if len(s.buffer) > maxObjectBytes {
 		return bad(line, errTooLarge), nil
 	}
 	return piece{kind: kind, line: line, json: s.buffer}, nil
+}
+
+// copyPlain takes in one go the buffered bytes up to the next bracket or line break.
+func (s *splitter) copyPlain(text stringState) stringState {
+	buffered, _ := s.input.Peek(s.input.Buffered())
+	size := 0
+	for ; size < len(buffered); size++ {
+		c := buffered[size]
+		if !structural[c] && !text.escaped {
+			continue
+		}
+		if c == '\n' || !text.inside && c != '"' {
+			break
+		}
+		text.step(c)
+	}
+	s.keep(buffered[:size]...)
+	_, _ = s.input.Discard(size)
+	return text
+}
+
+var structural = [256]bool{'"': true, '\\': true, '\n': true, '{': true, '}': true, '[': true, ']': true}
+
+func (s *splitter) keep(data ...byte) {
+	if len(s.buffer) <= maxObjectBytes {
+		s.buffer = append(s.buffer, data...)
+	}
 }
 
 // startsAnother tells, at a line break in an unfinished object, whether the next
