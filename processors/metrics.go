@@ -1,8 +1,9 @@
 package processors
 
 import (
+	"errors"
+
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"hubbub/stream"
 )
@@ -13,18 +14,28 @@ type commitMetrics struct {
 }
 
 func newCommitMetrics(registerer prometheus.Registerer) *commitMetrics {
-	factory, byStage := promauto.With(registerer), []string{"stage"}
+	byStage := []string{"stage"}
 	return &commitMetrics{
-		inputs: factory.NewCounterVec(prometheus.CounterOpts{
+		inputs: shared(registerer, prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hubbub_stage_input_records_total", Help: "Records that a stage has processed and committed.",
-		}, byStage),
-		outputs: factory.NewCounterVec(prometheus.CounterOpts{
+		}, byStage)),
+		outputs: shared(registerer, prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hubbub_stage_output_records_total", Help: "Records that a stage has written, table writes included.",
-		}, byStage),
-		seconds: factory.NewHistogramVec(prometheus.HistogramOpts{
+		}, byStage)),
+		seconds: shared(registerer, prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "hubbub_stage_commit_seconds", Help: "Time that Kafka took to commit a batch.",
-		}, byStage),
+		}, byStage)),
 	}
+}
+
+// shared lets the pipeline and the matcher report into the same metrics.
+func shared[C prometheus.Collector](registerer prometheus.Registerer, collector C) C {
+	if registerer != nil {
+		if known, ok := errors.AsType[prometheus.AlreadyRegisteredError](registerer.Register(collector)); ok {
+			return known.ExistingCollector.(C)
+		}
+	}
+	return collector
 }
 
 func (m *commitMetrics) observe(stage string, commit stream.Commit) {

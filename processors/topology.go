@@ -22,7 +22,7 @@ func Describe(names topics.Names) Topology {
 	for _, s := range describeStages(names) {
 		topology = append(topology, s.node())
 	}
-	return topology
+	return append(topology, matchNode(names))
 }
 
 func (s stage) node() node {

@@ -29,6 +29,8 @@ type Options struct {
 	// AtLeastOnce does without transactions: outputs, table writes and offsets are
 	// written in this order, so a crash between them repeats the batch.
 	AtLeastOnce bool
+	// MaxBatch limits the input records of a batch, whose outputs are held in memory. The default is 50,000.
+	MaxBatch int
 	// TableTopic replaces goka's name for the group table, "<group>-table".
 	TableTopic string
 	// BeforeBatch runs before the callbacks of each batch, and its writes commit
@@ -89,6 +91,7 @@ func (o Options) complete(graph *goka.GroupGraph) (Options, error) {
 	} else if o.TableTopic != "" {
 		return o, errors.New("stream: Options.TableTopic is set, but the graph has no Persist edge")
 	}
+	o.MaxBatch = cmp.Or(max(0, o.MaxBatch), maxBatchRecords)
 	o.Instance = cmp.Or(o.Instance, rand.Text())
 	o.SessionTimeout = cmp.Or(o.SessionTimeout, defaultSessionTimeout)
 	o.Logger = cmp.Or(o.Logger, slog.Default()).With("group", graph.Group())

@@ -20,7 +20,7 @@ func Run(ctx context.Context, graph *goka.GroupGraph, options Options) error {
 	if err != nil {
 		return err
 	}
-	r := &runner{Options: options, graph: graph, group: string(graph.Group()), batchLimit: maxBatchRecords}
+	r := &runner{Options: options, graph: graph, group: string(graph.Group()), batchLimit: options.MaxBatch}
 	// Every fault has the one cure: drop the clients and all that is uncommitted, and
 	// join again. That also settles a commit whose outcome is unknown, since the new
 	// producer fences the old one and the tables are then restored from Kafka.

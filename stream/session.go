@@ -172,7 +172,7 @@ func (s *session) commit(ctx context.Context, inputs int) error {
 	began := time.Now()
 	if err := s.writer.commit(ctx, s, outputs, tableWrites, positions); err != nil {
 		s.commitFailed = true
-		s.batchLimit = max(s.batchLimit/2, minBatchRecords)
+		s.batchLimit = max(s.batchLimit/2, min(minBatchRecords, s.MaxBatch))
 		if s.AtLeastOnce && written > 0 {
 			s.Observer.Repeating()
 		}
@@ -180,7 +180,7 @@ func (s *session) commit(ctx context.Context, inputs int) error {
 	}
 	s.commits++
 	if inputs+written > 0 {
-		s.batchLimit = min(2*s.batchLimit, maxBatchRecords)
+		s.batchLimit = min(2*s.batchLimit, s.MaxBatch)
 		s.Observer.Committed(Commit{Inputs: inputs, Outputs: written, Took: time.Since(began)})
 	}
 
