@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -62,15 +61,6 @@ func (l *ledger) read(ctx context.Context) (map[string]sentTimes, error) {
 		}
 	}
 	cluster := l.task.Cluster
-	tail, err := stream.NewTail(stream.TailOptions{Kafka: cluster.Options(), Topics: []string{cluster.Topics.RocketChatIDs}, Apply: apply, Logger: l.task.Log})
-	if err != nil {
-		return nil, err
-	}
-	ctx, stop := context.WithCancel(ctx)
-	var reading sync.WaitGroup
-	reading.Go(func() { _ = tail.Run(ctx) })
-	err = tail.Sync(ctx)
-	stop()
-	reading.Wait()
+	err := stream.ReadAll(ctx, stream.TailOptions{Kafka: cluster.Options(), Topics: []string{cluster.Topics.RocketChatIDs}, Apply: apply, Logger: l.task.Log})
 	return rooms, err
 }
