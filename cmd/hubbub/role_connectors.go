@@ -5,6 +5,7 @@ import (
 
 	"hubbub/connectors"
 	"hubbub/connectors/rocketchat"
+	"hubbub/connectors/rss"
 	"hubbub/schemas"
 )
 
@@ -18,6 +19,7 @@ type connectorsFlags struct {
 func (f *connectorsFlags) plugins(app *app) ([]connectors.Plugin, error) {
 	return []connectors.Plugin{
 		rocketchat.Plugin(schemas.NewRegistry(app.registryURL), app.metrics),
+		rss.Plugin(),
 	}, nil
 }
 
