@@ -1,15 +1,12 @@
 package schemas
 
 import (
-	"encoding/json"
 	"maps"
 	"mime"
 	"slices"
 	"strings"
 
 	"github.com/cloudevents/sdk-go/binding/format/protobuf/v2/pb"
-	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/cloudevents/sdk-go/v2/types"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"google.golang.org/protobuf/proto"
 )
@@ -113,42 +110,4 @@ func decodeStructured(contentType string, value []byte) (Event, error) {
 	default:
 		return Event{}, badEvent("event", "the format %.80q is not supported: use %s+json or +protobuf", contentType, structuredType)
 	}
-}
-
-// EventFromJSON reads and validates CloudEvents' own JSON format. Its error is an *EventError.
-func EventFromJSON(data []byte) (Event, error) {
-	var parsed event.Event
-	if err := json.Unmarshal(data, &parsed); err != nil {
-		return Event{}, badEvent("event", "%.200s", strings.TrimSpace(err.Error()))
-	}
-	if err := checkSpecVersion(parsed.SpecVersion()); err != nil {
-		return Event{}, err
-	}
-	e := Event{ID: parsed.ID(), Source: parsed.Source(), Type: parsed.Type(), Attributes: map[string]string{}, Data: parsed.Data()}
-	optional := map[string]string{"subject": parsed.Subject(), "dataschema": parsed.DataSchema(), "datacontenttype": parsed.DataContentType()}
-	if !parsed.Time().IsZero() {
-		optional["time"] = types.FormatTime(parsed.Time())
-	}
-	if parsed.DataContentType() == "" && e.Data != nil && !parsed.DataBase64 {
-		optional["datacontenttype"] = event.ApplicationJSON
-	}
-	for name, value := range optional {
-		if value != "" {
-			e.Attributes[name] = value
-		}
-	}
-	for name, value := range parsed.Extensions() {
-		text, err := types.Format(value)
-		if err != nil {
-			return Event{}, badEvent("attributes."+name, "%v", err)
-		}
-		e.Attributes[name] = text
-		switch value.(type) {
-		case bool:
-			e.noteType(name, typeBoolean)
-		case int32:
-			e.noteType(name, typeInteger)
-		}
-	}
-	return e, e.Validate()
 }

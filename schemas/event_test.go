@@ -68,6 +68,20 @@ func TestEventIsReadInStructuredMode(t *testing.T) {
 	}
 }
 
+func TestEventFromJSONKeepsDataAsItsContentTypeSays(t *testing.T) {
+	for members, want := range map[string][2]string{
+		`"data":{"a":1}`: {`{"a":1}`, "application/json"},
+		`"data":"hi"`:    {`"hi"`, "application/json"},
+		`"data":"hi","datacontenttype":"application/ld+json; v=1"`: {`"hi"`, "application/ld+json; v=1"},
+		`"data":"a\nb","datacontenttype":"text/plain"`:             {"a\nb", "text/plain"},
+		`"data_base64":"AP8=","data":null,"subject":null`:          {"\x00\xff", ""},
+	} {
+		event, err := schemas.EventFromJSON([]byte(`{"specversion":"1.0","id":"1","source":"s","type":"t",` + members + `}`))
+		require.NoError(t, err)
+		assert.Equal(t, want, [2]string{string(event.Data), event.Attributes["datacontenttype"]})
+	}
+}
+
 func TestBadEventNamesItsField(t *testing.T) {
 	with := func(value string, headers ...string) *kgo.Record {
 		return eventRecord(value, append([]string{"ce_specversion", "1.0", "ce_id", "1", "ce_source", "s", "ce_type", "t"}, headers...)...)
@@ -82,6 +96,8 @@ func TestBadEventNamesItsField(t *testing.T) {
 		"data: the event has":                 with(strings.Repeat("x", schemas.MaxEventBytes)),
 		"event: ":                             eventRecord("{", "content-type", "application/cloudevents+json"),
 		"spec_version: must be":               eventRecord("", "content-type", "application/cloudevents+protobuf"),
+		"data_base64: ":                       eventRecord(`{"specversion":"1.0","id":"1","source":"s","type":"t","data_base64":1}`, "content-type", "application/cloudevents+json"),
+		"attributes: \"tags\"":                eventRecord(`{"specversion":"1.0","id":"1","source":"s","type":"t","tags":["a"]}`, "content-type", "application/cloudevents+json"),
 		"is not supported":                    eventRecord("", "content-type", "application/cloudevents+avro"),
 	} {
 		_, err := schemas.DecodeEvent(record)

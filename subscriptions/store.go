@@ -39,7 +39,8 @@ type Subscription struct {
 	Condition wildcard.Condition
 }
 
-func (o Owner) validate() error {
+// Validate says whether subscriptions can be made under these names.
+func (o Owner) Validate() error {
 	for field, value := range map[string]string{"group": o.Group, "user": o.User} {
 		if value == "" || len(value) > maxOwnerBytes || !utf8.ValidString(value) {
 			return &FieldError{field, fmt.Sprintf("must be 1 to %d bytes of UTF-8", maxOwnerBytes)}
@@ -67,7 +68,7 @@ func (l *ownerLocks) lock(owner Owner) (unlock func()) {
 // Create adds a subscription and gives its id. Ids ascend with time. Every
 // event that is published after the return is matched against it.
 func (s *Service) Create(ctx context.Context, owner Owner, metadata Metadata, condition wildcard.Condition) (string, error) {
-	for _, err := range []error{owner.validate(), metadata.validate(), condition.Validate()} {
+	for _, err := range []error{owner.Validate(), metadata.validate(), condition.Validate()} {
 		if err != nil {
 			return "", err
 		}

@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
 
 	"hubbub/processors"
 	"hubbub/subscriptions"
+	"hubbub/subscriptions/grpcapi"
 )
 
 type subscriptionsFlags struct {
@@ -31,6 +34,16 @@ func (f *subscriptionsFlags) start(_ context.Context, app *app) error {
 		}
 		return nil
 	})
+	return f.serveGRPC(app, service)
+}
+
+func (f *subscriptionsFlags) serveGRPC(app *app, service *subscriptions.Service) error {
+	listener, err := net.Listen("tcp", f.GRPCListen)
+	if err != nil {
+		return fmt.Errorf("cannot serve gRPC: %w; choose another address with --grpc-listen", err)
+	}
+	config := grpcapi.Config{Service: service, Caller: grpcapi.ClaimedCaller}
+	app.spawn("gRPC", func(ctx context.Context) error { return grpcapi.Serve(ctx, listener, config) })
 	return nil
 }
 

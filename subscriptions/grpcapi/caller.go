@@ -1,0 +1,43 @@
+package grpcapi
+
+import (
+	"context"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"hubbub/schemas"
+	"hubbub/subscriptions"
+)
+
+// The metadata by which clients name themselves.
+const (
+	GroupKey = "x-awakari-group-id"
+	UserKey  = "x-awakari-user-id"
+)
+
+// Caller says who is calling. An error, which should be a gRPC status, refuses the
+// call. A caller without a group or user may publish, and do nothing else.
+type Caller func(context.Context) (subscriptions.Owner, error)
+
+// ClaimedCaller takes the client's word for who it is.
+func ClaimedCaller(ctx context.Context) (subscriptions.Owner, error) {
+	first := func(key string) string { return append(metadata.ValueFromIncomingContext(ctx, key), "")[0] }
+	return subscriptions.Owner{Group: first(GroupKey), User: first(UserKey)}, nil
+}
+
+// owner is the caller, where a call is about subscriptions.
+func (c Config) owner(ctx context.Context) (subscriptions.Owner, error) {
+	owner, err := c.Caller(ctx)
+	switch {
+	case err != nil:
+		return owner, err
+	case owner.Group == "" || owner.User == "":
+		return owner, status.Errorf(codes.Unauthenticated, "send the metadata %s and %s", GroupKey, UserKey)
+	case owner.Group == schemas.ChatGroup:
+		return owner, status.Errorf(codes.PermissionDenied, "the group %s is the chat bot's", schemas.ChatGroup)
+	default:
+		return owner, owner.Validate()
+	}
+}
