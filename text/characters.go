@@ -26,8 +26,8 @@ func normalize(s string) string {
 	out := make([]byte, 0, len(s))
 	for _, r := range s {
 		switch {
-		case r == '\n', ' ' <= r && r <= '~':
-			out = append(out, byte(r))
+		case r == '\n', ' ' <= r && r <= '~', 'À' <= r && r <= 'ɏ', 'Ѐ' <= r && r <= 'ӿ': // Latin and Cyrillic need no look-up
+			out = utf8.AppendRune(out, r)
 		case r == '’', r == '‘', r == 'ʼ', r == '´', r == '＇':
 			out = append(out, '\'')
 		case r == '\u2010', r == '\u2011':
@@ -84,6 +84,9 @@ func isIdeographic(r rune) bool { return r >= '々' && (isKana(r) || unicode.Is(
 
 // isSpacedWordPart tells whether r is part of a word in a script that puts spaces between words.
 func isSpacedWordPart(r rune) bool {
+	if r < utf8.RuneSelf {
+		return isASCIIAlphanumeric(byte(r))
+	}
 	return isAlphanumeric(r) && !isIdeographic(r) || unicode.Is(unicode.Mn, r) && r != emojiStyle || unicode.Is(unicode.Mc, r)
 }
 

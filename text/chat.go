@@ -9,6 +9,9 @@ import (
 // maxWordLength is in characters. What is longer is a key, a hash or a leaning elbow.
 const maxWordLength = 64
 
+// usualWords is how many pieces fit on the stack.
+const usualWords = 32
+
 // chat finds the words that tell what people talk about.
 type chat struct {
 	minLength int
@@ -40,25 +43,26 @@ type candidate struct {
 }
 
 func (c *chat) Words(sanitized string, yield func(string)) {
-	const usualWords = 48 // as many stay on the stack
 	var fit languageFit
 	candidates := make([]candidate, 0, usualWords)
 	for _, p := range split(make([]piece, 0, usualWords), sanitized, c.preferJapanese) {
-		word := p.text
-		length := utf8.RuneCountInString(word)
-		if length > maxWordLength {
+		word, length := p.text, len(p.text)
+		if !p.plain {
+			length = utf8.RuneCountInString(word)
+		}
+		if length > maxWordLength || p.kind != spaced && c.stopWords.stopsIdeographs(p) {
 			continue
 		}
 		var entry stopWord
 		if p.kind == spaced {
-			word = lowerCase(word)
+			if !p.plain {
+				word = lowerCase(word)
+			}
 			entry = c.stopWords.lookUp(word)
 			fit.add(entry)
-			if length < c.minLength || !strings.ContainsFunc(word, unicode.IsLetter) {
+			if length < c.minLength || !p.plain && !strings.ContainsFunc(word, unicode.IsLetter) {
 				continue
 			}
-		} else if c.stopWords.stopsIdeographs(p) {
-			continue
 		}
 		if !c.ownStopWords[word] {
 			candidates = append(candidates, candidate{word, entry.languages})
@@ -76,7 +80,7 @@ func (c *chat) Words(sanitized string, yield func(string)) {
 // its markup, normalised but in their own letter case. Numbers, stop words and words of
 // any length are among them.
 func Pieces(raw string, yield func(piece string)) {
-	for _, p := range split(make([]piece, 0, 48), sanitizeChat(raw), false) {
+	for _, p := range split(make([]piece, 0, usualWords), sanitizeChat(raw), false) {
 		yield(p.text)
 	}
 }

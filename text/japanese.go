@@ -37,7 +37,7 @@ func splitJapanese(pieces []piece, text string) []piece {
 			if incomplete && isEnding(token.Surface, class, subclass) {
 				last := &pieces[len(pieces)-1]
 				last.text += token.Surface
-				last.ending += len(token.Surface)
+				last.ending += uint16(len(token.Surface))
 				incomplete = class != particle && !isFinalForm(token.Surface, class)
 				continue
 			}

@@ -17,10 +17,14 @@ type markupScanner struct {
 	inLabel                                                                bool
 }
 
+var startsMarkup = [256]bool{
+	'\n': true, '`': true, '|': true, '[': true, ']': true, '<': true, '#': true, '@': true, '.': true, '/': true, ':': true,
+}
+
 func stripMarkup(text string) string {
 	s := markupScanner{text: text}
 	for at := s.quote(0); at < len(text); {
-		if isASCIILetter(text[at]) || text[at] == ' ' {
+		if !startsMarkup[text[at]] {
 			at++
 		} else {
 			at = max(s.step(at), at+1)

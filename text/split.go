@@ -13,7 +13,9 @@ type piece struct {
 	text string
 	kind pieceKind
 	// ending counts the bytes of a Japanese word that follow its stem.
-	ending int
+	ending uint16
+	// plain words are of small ASCII letters only.
+	plain bool
 }
 
 type pieceKind uint8
@@ -36,11 +38,15 @@ func split(pieces []piece, text string, preferJapanese bool) []piece {
 			continue
 		}
 		end := at
+		for end < len(text) && 'a' <= text[end] && text[end] <= 'z' {
+			end++
+		}
+		small := end
 		for end < len(text) && isASCIIAlphanumeric(text[end]) {
 			end++
 		}
 		if end > at && endsPlainWord(text[end:]) {
-			pieces, at = append(pieces, piece{text: text[at:end], kind: spaced}), end+1
+			pieces, at = append(pieces, piece{text: text[at:end], kind: spaced, plain: small == end}), end+1
 			continue
 		}
 

@@ -90,7 +90,7 @@ func (s *stopWords) lookUp(word string) stopWord {
 	if apostrophe := strings.IndexByte(word, '\''); apostrophe > 0 {
 		return s.lookUpContraction(word, apostrophe)
 	}
-	if strings.Contains(word, "ё") {
+	if word[0] >= utf8.RuneSelf && strings.Contains(word, "ё") {
 		return s.lookUp(strings.ReplaceAll(word, "ё", "е"))
 	}
 	if isLaughter(word) {
@@ -122,7 +122,7 @@ func (s *stopWords) stopsIdeographs(p piece) bool {
 		word := simplified(p.text)
 		return s.words[word].languages&s.chinese != 0 || strings.Trim(strings.TrimPrefix(word, "第"), numerals) == ""
 	case japanese:
-		return s.words[p.text[:len(p.text)-p.ending]].languages&s.japanese != 0
+		return s.words[p.text[:len(p.text)-int(p.ending)]].languages&s.japanese != 0
 	case japaneseGrammar:
 		return s.japanese != 0
 	default:
