@@ -68,7 +68,11 @@ func ParseRoomWord(key string) (RoomWord, error) {
 	if !complete {
 		return RoomWord{}, fmt.Errorf("a key of %d bytes is not period|room|word", len(key))
 	}
-	parsed := RoomWord{RoomID: unescapeRoom.Replace(room), Word: word}
+	parsed := RoomWord{RoomID: room, Word: word}
+	// The replacer allocates even when it finds nothing.
+	if strings.Contains(room, "%") {
+		parsed.RoomID = unescapeRoom.Replace(room)
+	}
 	if period == allTime {
 		return parsed, nil
 	}
