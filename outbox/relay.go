@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -51,8 +50,8 @@ func (o *Outbox) Relay(ctx context.Context, options RelayOptions) error {
 	if err := relay.CheckTopic(strings.ReplaceAll(topic, routeByType, "aggregatetype")); err != nil {
 		return err
 	}
-	if _, err := url.Parse(source); err != nil || mailbox.CheckText("source", source) != nil {
-		return fmt.Errorf("the source %q is not a URI reference, such as shop/orders", source)
+	if err := relay.CheckSource(source); err != nil {
+		return fmt.Errorf("the source: %w", err)
 	}
 	return relay.Run(ctx, o.table, relay.Config{
 		Options: options.Upkeep, Kafka: options.Kafka, AtLeastOnce: options.AtLeastOnce,

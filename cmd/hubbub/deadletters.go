@@ -23,8 +23,9 @@ type deadLettersCommand struct {
 
 // letterPlaceFlags say where dead letters are.
 type letterPlaceFlags struct {
-	From  []string    `help:"Look only in these places (default: all that the flags reach)." placeholder:"PLACE"`
-	Kafka kafka.Flags `embed:"" group:"Kafka"`
+	From   []string         `help:"Look only in these places (default: all that the flags reach)." placeholder:"PLACE"`
+	Kafka  kafka.Flags      `embed:"" group:"Kafka"`
+	Tables letterTableFlags `embed:"" group:"Outbox and inbox"`
 	// Other commands take it, so scripts pass it to all.
 	SchemaRegistry string `hidden:""`
 }
@@ -36,7 +37,15 @@ func (f *letterPlaceFlags) places() (deadletters.Places, error) {
 			return deadletters.Topic{Cluster: cluster}, err
 		}},
 	}
-	return places.Only(f.From)
+	tables, err := f.Tables.places()
+	if err != nil {
+		return nil, err
+	}
+	// Whoever names a database and no broker may have no Hubbub running.
+	if f.Tables.DatabaseURL != "" && len(f.Kafka.Brokers) == 0 && len(f.From) == 0 {
+		return tables, nil
+	}
+	return append(places, tables...).Only(f.From)
 }
 
 type listLettersCommand struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hubbub/connectors"
+	"hubbub/connectors/outbox"
 	"hubbub/connectors/rocketchat"
 	"hubbub/connectors/rss"
 	"hubbub/schemas"
@@ -19,6 +20,7 @@ type connectorsFlags struct {
 func (f *connectorsFlags) plugins(app *app) ([]connectors.Plugin, error) {
 	return []connectors.Plugin{
 		rocketchat.Plugin(schemas.NewRegistry(app.registryURL), app.metrics),
+		outbox.Plugin(app.metrics),
 		rss.Plugin(),
 	}, nil
 }

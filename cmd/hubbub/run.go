@@ -97,6 +97,9 @@ func (c *runCommand) serve(ctx context.Context, log *slog.Logger, use func(conte
 
 // setDemoApart gives the demo a fresh folder and, on a cluster, topics of its own.
 func (c *runCommand) setDemoApart() error {
+	if c.Inbox.DatabaseURL != "" {
+		return errors.New("--demo would send the events in your --database-url to the demo's topics; leave one of the two out")
+	}
 	c.DataDir = filepath.Join(c.DataDir, "hubbub-demo")
 	if len(c.Kafka.Brokers) > 0 {
 		c.Kafka.TopicPrefix, c.Kafka.MessagesTopic = c.Kafka.TopicPrefix+"-demo", ""

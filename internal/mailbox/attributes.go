@@ -12,7 +12,10 @@ import (
 	"unicode/utf8"
 )
 
-var attributeName = regexp.MustCompile(`^[a-z0-9]{1,255}$`)
+var attributeName = regexp.MustCompile(`^[a-z0-9]{1,64}$`)
+
+// maxAttributes leaves room for the relay's own among the 128 that Hubbub reads.
+const maxAttributes = 120
 
 // CheckText refuses what CloudEvents does not allow in an attribute's value.
 func CheckText(name, value string) error {
@@ -24,9 +27,12 @@ func CheckText(name, value string) error {
 
 // CheckAttributes checks the attributes that an event has beside id, source and type.
 func CheckAttributes(attributes map[string]string) error {
+	if len(attributes) > maxAttributes {
+		return fmt.Errorf("the event has %d attributes, and the limit is %d", len(attributes), maxAttributes)
+	}
 	for name, value := range attributes {
 		if !attributeName.MatchString(name) {
-			return fmt.Errorf("%.60q cannot name an attribute: use a-z and 0-9", name)
+			return fmt.Errorf("%.60q cannot name an attribute: use up to 64 of a-z and 0-9", name)
 		}
 		if err := CheckText(name, value); err != nil {
 			return err
@@ -35,8 +41,13 @@ func CheckAttributes(attributes map[string]string) error {
 		case "id", "source", "type", "specversion", "data":
 			return fmt.Errorf("%s cannot be among the further attributes", name)
 		case "time":
-			if _, err := time.Parse(time.RFC3339Nano, value); err != nil {
+			if _, err := time.Parse(time.RFC3339Nano, strings.ToUpper(value)); err != nil {
 				return errors.New("time must be in RFC 3339 form, such as 2024-05-01T12:00:00Z")
+			}
+		case "datacontenttype":
+			// In Kafka's header, this would announce structured mode.
+			if strings.HasPrefix(strings.ToLower(value), "application/cloudevents") {
+				return errors.New("datacontenttype cannot be that of a CloudEvent; send the inner event itself")
 			}
 		case "dataschema":
 			if address, err := url.Parse(value); err != nil || !address.IsAbs() {

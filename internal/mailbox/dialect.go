@@ -21,8 +21,10 @@ var postgres = &dialect{name: "postgres", macros: map[string]string{
 	"after":  "(statement_timestamp() + make_interval(secs => ARG))",
 	"millis": "CAST(floor(date_part('epoch', ARG) * 1000) AS bigint)",
 	"among":  "= ANY (CAST(translate(ARG, '[]', '{}') AS bigint[]))",
-	"exists": "SELECT count(to_regclass(CAST(ARG AS text)))",
-	"index":  "",
+	// to_regclass would answer from a cache that misses what was created while we waited for a lock.
+	"exists": `SELECT count(*) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+		WHERE relname = ARG AND nspname = ANY (current_schemas(false))`,
+	"index": "",
 }}
 
 var sqlite = &dialect{name: "sqlite", macros: map[string]string{

@@ -40,7 +40,8 @@ func (o Options) withDefaults() Options {
 }
 
 var (
-	errDeposed = errors.New("another process has taken over")
+	// ErrDeposed ends a term without counting as trouble.
+	ErrDeposed = errors.New("another process has taken over")
 	errStandby = errors.New("another process is active")
 )
 
@@ -81,7 +82,7 @@ func (t *Table) Lead(ctx context.Context, options Options, serve func(context.Co
 			pauses.Reset()
 		}
 		pause := options.Lease / 5
-		if errors.Is(err, errStandby) || errors.Is(err, errDeposed) {
+		if errors.Is(err, errStandby) || errors.Is(err, ErrDeposed) {
 			options.OnStatus(false, nil)
 		} else {
 			options.OnStatus(false, err)
@@ -130,7 +131,7 @@ func (l *Leader) keepLease(ctx context.Context) error {
 	for Sleep(ctx, l.options.Lease/4) {
 		changed, err := l.exec(ctx, l.db, "UPDATE {table}_state SET leased_until = {after:$1} WHERE term = $2", l.options.Lease.Seconds(), l.term)
 		if err == nil && changed == 0 {
-			return errDeposed
+			return ErrDeposed
 		}
 	}
 	return nil
@@ -163,7 +164,7 @@ func (l *Leader) write(ctx context.Context, batches int64, do func(context.Conte
 			return err
 		}
 		if changed == 0 {
-			return errDeposed
+			return ErrDeposed
 		}
 		return do(ctx, tx)
 	})

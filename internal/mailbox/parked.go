@@ -44,3 +44,12 @@ func (t *Table) unpark(ctx context.Context, state string, seqs []int64) (int64, 
 	defer t.Wake()
 	return t.exec(ctx, t.db, "UPDATE {table} SET state = $1, due_at = {now} WHERE seq {among:$2} AND state = 'parked'", state, list(seqs))
 }
+
+// Payload gives a row's payload, or nil if the row is gone or above MaxRowBytes.
+func (t *Table) Payload(ctx context.Context, seq int64) ([]byte, error) {
+	found, err := query(ctx, t.db, scanOne[[]byte], t.SQL("SELECT payload FROM {table} WHERE seq = $1 AND size <= $2"), seq, MaxRowBytes)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], err
+}

@@ -138,3 +138,9 @@ func query[T any](ctx context.Context, on executor, scan func(*sql.Rows, *T) err
 }
 
 func scanOne[T any](rows *sql.Rows, value *T) error { return rows.Scan(value) }
+
+// Ping fails if the table cannot be read.
+func (t *Table) Ping(ctx context.Context) error {
+	var version int
+	return t.db.QueryRowContext(ctx, t.SQL("SELECT version FROM {table}_state")).Scan(&version)
+}

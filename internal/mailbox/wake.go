@@ -17,7 +17,8 @@ func (t *Table) Wake() {
 	}
 }
 
-var errNotPgx = errors.New("the database is not opened with the pgx driver")
+// ErrNotPgx is why WithPgx fails on another driver.
+var ErrNotPgx = errors.New("the database is not opened with the pgx driver")
 
 // WithPgx lends the pgx connection that underlies one of the database's.
 func (t *Table) WithPgx(ctx context.Context, use func(*pgx.Conn) error) error {
@@ -30,7 +31,7 @@ func (t *Table) WithPgx(ctx context.Context, use func(*pgx.Conn) error) error {
 		if wrapper, ok := driver.(interface{ Conn() *pgx.Conn }); ok {
 			return use(wrapper.Conn())
 		}
-		return errNotPgx
+		return ErrNotPgx
 	})
 }
 
@@ -39,7 +40,7 @@ func (l *Leader) listen(ctx context.Context, listening *atomic.Bool) {
 	for l.dialect == postgres {
 		err := l.listenOnce(ctx, listening)
 		listening.Store(false)
-		if errors.Is(err, errNotPgx) || !Sleep(ctx, time.Second) {
+		if errors.Is(err, ErrNotPgx) || !Sleep(ctx, time.Second) {
 			return
 		}
 	}

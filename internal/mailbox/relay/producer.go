@@ -25,6 +25,8 @@ type producer struct {
 	client        *kgo.Client
 	topics        *topicLimits
 	transactional bool
+	// checkpoints is the topic whose refusals are no row's fault.
+	checkpoints string
 }
 
 // refusal is Kafka's verdict on the records themselves, as opposed to an outage.
@@ -43,7 +45,7 @@ func isVerdict(err error) bool {
 }
 
 func (r *relay) connect(ctx context.Context, identity string) (*producer, error) {
-	p := &producer{topics: &topicLimits{}, transactional: !r.AtLeastOnce}
+	p := &producer{topics: &topicLimits{}, transactional: !r.AtLeastOnce, checkpoints: r.CheckpointTopic}
 	options := slices.Concat(r.Kafka, []kgo.Opt{
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(batchRows + 1),
@@ -100,7 +102,7 @@ func (p *producer) publish(ctx context.Context, records []*kgo.Record) error {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if isVerdict(err) {
+		if isVerdict(err) && record.Topic != p.checkpoints {
 			failure = &refusal{record.Topic, err}
 		} else if failure == nil {
 			failure = fmt.Errorf("writing to %s: %w", record.Topic, err)

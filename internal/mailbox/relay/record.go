@@ -3,7 +3,9 @@ package relay
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -55,4 +57,12 @@ func CloudEvent(row *mailbox.Row, topic, source string, defaults ...Attribute) (
 		}
 	}
 	return record, nil
+}
+
+// CheckSource refuses what cannot be an event's source.
+func CheckSource(source string) error {
+	if _, err := url.Parse(source); err != nil || mailbox.CheckText("source", source) != nil {
+		return fmt.Errorf("%.100q is not a URI reference, such as shop/orders", source)
+	}
+	return nil
 }

@@ -98,7 +98,7 @@ func (r *relay) deliver(ctx context.Context, leader *mailbox.Leader, producer *p
 		records = append(records, newCheckpoint(leader.Batch+1, batch.seqs, batch.ids).record(r.CheckpointTopic, leader.Identity))
 	}
 	err = producer.publish(ctx, records)
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.topic != r.CheckpointTopic {
+	if refused, ok := errors.AsType[*refusal](err); ok {
 		if r.limit = 1; len(batch.seqs) == 1 {
 			if err := leader.SetAside(ctx, []mailbox.Failure{{Seq: batch.seqs[0], Cause: refused}}, nil); err != nil {
 				return err
