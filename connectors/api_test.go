@@ -74,7 +74,9 @@ func TestCreateReadUpdateDelete(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	t.Parallel()
 	api, _, kafka := start(t)
-	named := func(name string, pairs ...string) any { return map[string]any{"name": name, "config": config(pairs...)} }
+	named := func(name string, pairs ...string) any {
+		return map[string]any{"name": name, "config": config(pairs...)}
+	}
 	for _, c := range []struct {
 		request string
 		body    any
@@ -126,7 +128,7 @@ func TestEveryFaultyFieldIsNamedOnce(t *testing.T) {
 	t.Parallel()
 	api, _, _ := start(t)
 	faulty := config("name", "a", "probe.url", "", "probe.user", "a b", "probe.loud", "ja", "probe.mode", "medium",
-		"probe.pause.ms", "9", "tasks.max", "one", "kafka.topic", "a b", "probe.pasword", "swordfish")
+		"probe.pause.ms", "9", "tasks.max", "one", "kafka.topic", "a b", "probe.pasword", "tunafish")
 	want := map[string][]string{
 		"kafka.topic":    {`"a b" cannot name a topic: use 1 to 249 ASCII letters, digits, '.', '_' and '-'`},
 		"probe.loud":     {`"ja" is neither true nor false`},
@@ -155,7 +157,7 @@ func TestEveryFaultyFieldIsNamedOnce(t *testing.T) {
 		}
 	}
 	answer := api.Expect(200, "PUT", "/connector-plugins/ProbeConnector/config/validate", faulty)
-	assert.NotContains(t, answer, "swordfish")
+	assert.NotContains(t, answer, "tunafish")
 	require.NoError(t, json.Unmarshal([]byte(answer), &verdict))
 	got := map[string][]string{}
 	for _, c := range verdict.Configs {
