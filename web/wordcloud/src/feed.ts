@@ -3,8 +3,7 @@ import { type View, viewParameters, withParameters } from "./view";
 import { byRank, type Entry } from "./words";
 
 export type Connection =
-  | { state: "connecting" | "live" | "reconnecting" | "locked" }
-  | { state: "refused"; reason: string };
+  { state: "connecting" | "live" | "reconnecting" | "locked" } | { state: "refused"; reason: string };
 
 export interface FeedListener {
   words(ranked: Entry[]): void;
@@ -89,6 +88,8 @@ export class Feed {
     const error: unknown = await api.words(this.view, 1).catch((error) => error);
     if (!(error instanceof ApiError)) return { state: "reconnecting" };
     if (error.status === 401) return { state: "locked" };
-    return [400, 403, 404].includes(error.status) ? { state: "refused", reason: error.message } : { state: "reconnecting" };
+    return [400, 403, 404].includes(error.status)
+      ? { state: "refused", reason: error.message }
+      : { state: "reconnecting" };
   }
 }

@@ -30,6 +30,7 @@ class Page {
   start(): void {
     setUpExport(() => ({ view: this.pickers.view, roomName: this.pickers.roomName, scene: this.cloud.scene }));
     addEventListener("online", () => this.feed.connect());
+    find("#pickers select").addEventListener("focus", () => void this.loadRooms());
     void poll(roomsRefreshMilliseconds, () => this.loadRooms());
     this.describe();
   }

@@ -10,12 +10,15 @@ interface Candidate extends SizedWord {
   spot?: Spot | null;
 }
 
-/** This many words choose their place before all others. */
-const leaders = 8;
+/**
+ * The ranks at which tiers end. A tier is placed before the next, so large words push
+ * small ones aside and keep to the middle. Within a tier, no word pushes another.
+ */
+const tierEnds = [1, 3, 8, 20, 50];
 /** A smaller change of size is not shown: it would keep the whole cloud trembling. */
-const sizeTolerance = 0.06;
-/** A leader that changes its size also moves this much of the way to the centre. */
-const pull = 0.05;
+const sizeTolerance = 0.07;
+/** A word that changes its size also moves this much of the way to the centre. */
+const pull = 0.04;
 const centre = { x: 0, y: 0 };
 
 /**
@@ -29,16 +32,15 @@ export function* arrange(
   ranked: SizedWord[],
   before: ReadonlyMap<string, PlacedWord>,
 ): Generator<void, PlacedWord[]> {
-  const words = ranked.map((word, rank) => remember(word, before.get(word.word), rank < leaders));
+  const words = ranked.map((word) => remember(word, before.get(word.word)));
   board.reset(stage);
-  let othersSeated = false;
+  let seatedUpTo = 0;
   for (const [rank, word] of words.entries()) {
-    if (rank >= leaders && !othersSeated) {
-      yield* seatAtHome(board, words.slice(rank));
-      othersSeated = true;
+    if (rank >= seatedUpTo) {
+      seatedUpTo = tierEnds.find((end) => end > rank) ?? words.length;
+      yield* seatAtHome(board, words.slice(rank, seatedUpTo));
     }
-    word.spot ??= search(board, word);
-    yield;
+    word.spot ??= yield* search(board, word);
     if (word.spot) continue;
 
     // The words that rank lower make room, and then take back what is left.
@@ -46,12 +48,11 @@ export function* arrange(
       if (lower.spot) board.free(lower.spot);
       lower.spot = null;
     }
-    if (othersSeated) word.spot = search(board, word);
-    othersSeated = false;
+    seatedUpTo = 0;
+    word.spot = yield* search(board, word);
     while (!word.spot && word.size > smallestSize) {
-      yield;
       word.size = Math.max(word.size * 0.85, smallestSize);
-      word.spot = search(board, word);
+      word.spot = yield* search(board, word);
     }
     if (!word.spot) break;
   }
@@ -60,10 +61,10 @@ export function* arrange(
   );
 }
 
-function remember(word: SizedWord, was: PlacedWord | undefined, leader: boolean): Candidate {
+function remember(word: SizedWord, was: PlacedWord | undefined): Candidate {
   if (!was) return { ...word };
   if (Math.abs(word.size / was.size - 1) < sizeTolerance) return { ...word, size: was.size, home: was };
-  return { ...word, home: leader ? { x: was.x * (1 - pull), y: was.y * (1 - pull) } : was };
+  return { ...word, home: { x: was.x * (1 - pull), y: was.y * (1 - pull) } };
 }
 
 /** Those whose exact place is free go first, so that one word's step aside does not push all others. */
@@ -77,6 +78,8 @@ function* seatAtHome(board: Board, words: Candidate[]): Generator<void> {
   }
 }
 
-function search(board: Board, word: Candidate): Spot | null {
-  return board.placeAnywhere(footprint(word.shape, word.size), word.home ?? centre);
+/** A word that has no place, or has lost it, takes the gap that is nearest to the centre. */
+function* search(board: Board, word: Candidate): Generator<void, Spot | null> {
+  yield;
+  return board.placeAnywhere(footprint(word.shape, word.size), centre);
 }

@@ -76,18 +76,17 @@ export class Cloud {
   private async redraw(): Promise<number> {
     const { stage, typeface, scene: before } = this;
     if (!stage.width || !stage.height) return 0;
-    const sameStage = before && near(before.stage.width, stage.width) && near(before.stage.height, stage.height);
-    const places = sameStage && !this.afresh ? before.words : new Map<string, PlacedWord>();
+    // In another font or on another stage the old places would overlap, so that change is made at a stroke.
+    const continuous = before?.typeface === typeface && alike(before.stage, stage);
+    const places = continuous && !this.afresh ? before.words : new Map<string, PlacedWord>();
     this.afresh = false;
     const placed = await overFrames(arrange(this.board, stage, sizeWords(this.ranked, stage, typeface), places));
     this.scene = { stage, typeface, words: new Map(placed.map((word) => [word.word, word])) };
-    // In another font the old places would overlap, so that change is made at a stroke.
-    const animate = sameStage && before.typeface === typeface && !reducedMotion.matches;
-    return draw(this.svg, this.scene, animate ? before : undefined);
+    return draw(this.svg, this.scene, continuous && !reducedMotion.matches ? before : undefined);
   }
 }
 
-const near = (a: number, b: number) => Math.abs(a / b - 1) < 0.04;
+const alike = (a: Size, b: Size) => Math.hypot(a.width / b.width - 1, a.height / b.height - 1) < 0.02;
 
 function stageFor({ width, height }: Size): Size {
   const scale = Math.min(1, Math.sqrt(largestArea / (width * height)), longestSide / Math.max(width, height));

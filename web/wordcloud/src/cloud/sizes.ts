@@ -18,7 +18,7 @@ export const smallestSize = 13;
 
 const fewestWords = 12;
 const mostWords = 150;
-const areaPerWord = 4200;
+const areaPerWord = 2700;
 /** The share of the stage that words take. The rest rounds the cloud and lets words grow. */
 const fill = 0.62;
 /** The ratio of largest to smallest type that is aimed at. */
@@ -30,7 +30,7 @@ const clamp = (value: number, low: number, high: number) => Math.min(Math.max(va
 export function footprint(shape: Shape, size: number): Size {
   return {
     width: Math.ceil((shape.width + 0.12) * size + 7),
-    height: Math.ceil((shape.height + 0.05) * size + 4),
+    height: Math.ceil((shape.height + 0.08) * size + 4),
   };
 }
 
@@ -55,7 +55,7 @@ export function sizeWords(ranked: Entry[], stage: Size, typeface: Typeface): Siz
     }));
 
   // A long leader is held back by the stage's width, and the others must not outgrow it.
-  const ceiling = Math.min(Math.sqrt(area) / 5.5, Math.max(words[0]?.limit ?? 0, 2 * smallestSize));
+  const ceiling = Math.min(Math.sqrt(area) / 4.8, Math.max(words[0]?.limit ?? 0, 2 * smallestSize));
   let [low, high] = [0, ceiling];
   while (high - low > 0.25) {
     const middle = (low + high) / 2;

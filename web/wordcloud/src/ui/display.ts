@@ -53,6 +53,16 @@ function setUpWall(setWall: (on: boolean) => void): void {
     if (!document.fullscreenElement) leave();
   });
 
+  // A wall screen must not go to sleep. The lock ends when the tab is hidden, and may be refused.
+  let awake: Promise<WakeLockSentinel | undefined> | undefined;
+  const keepAwake = () => {
+    void awake?.then((lock) => lock?.release());
+    awake = isOn("wall") && !document.hidden ? navigator.wakeLock?.request().catch(() => undefined) : undefined;
+  };
+  document.addEventListener("visibilitychange", keepAwake);
+  document.addEventListener("fullscreenchange", keepAwake);
+  keepAwake();
+
   let idleTimer = 0;
   const stir = () => {
     root.classList.add("stirred");

@@ -40,8 +40,8 @@ export class Ranking {
     this.resting = false;
   }
 
-  private focusedRow(): Element | undefined {
-    return [...this.list.children].find((row) => row.contains(document.activeElement));
+  private focusedRow(): HTMLLIElement | undefined {
+    return [...this.list.querySelectorAll("li")].find((row) => row.contains(document.activeElement));
   }
 
   private render(entries: Entry[]): void {
@@ -67,9 +67,9 @@ export class Ranking {
 
     // Moving an element takes the focus from it, so the other rows move around the focused one.
     const [focused, inOrder] = [this.focusedRow(), rows.nodes()];
-    const at = inOrder.findIndex((row) => row === focused);
     if (!focused) rows.order();
     else if (inOrder.some((row, rank) => row !== this.list.children[rank])) {
+      const at = inOrder.indexOf(focused);
       focused.before(...inOrder.slice(0, at));
       focused.after(...inOrder.slice(at + 1));
     }
