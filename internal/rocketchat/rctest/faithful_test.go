@@ -4,7 +4,6 @@ package rctest_test
 
 import (
 	"encoding/json"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -17,16 +16,7 @@ import (
 )
 
 func TestSystemRocketChatsOwnClientUsesTheTestServer(t *testing.T) {
-	if _, err := exec.LookPath("npm"); err != nil {
-		testkit.Missing(t, "Rocket.Chat's client needs node and npm on PATH")
-	}
-	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/ddp-client")))
-	install := exec.CommandContext(t.Context(), "npm", "ci", "--ignore-scripts", "--legacy-peer-deps", "--prefer-offline", "--no-audit", "--no-fund")
-	install.Dir = dir
-	if output, err := install.CombinedOutput(); err != nil {
-		testkit.Missing(t, "cannot install @rocket.chat/ddp-client: "+string(output))
-	}
+	dir := testkit.NodeProject(t, "testdata/ddp-client")
 
 	server := rctest.Start(rctest.Options{SubPath: "/chat"})
 	defer server.Close()
