@@ -54,7 +54,8 @@ func (c *importCommand) Run(ctx context.Context, log *slog.Logger) error {
 	}
 	fmt.Println()
 	if last := report.LastWithoutID; !last.IsZero() {
-		fmt.Printf("Some messages have no id, so a connector would count them again. Its history does not overlap from %s on.\n",
+		fmt.Printf("Some messages have no id, so a connector would count them again.\n"+
+			"To keep its history from overlapping: --rocketchat-since %s\n",
 			last.Truncate(time.Second).Add(time.Second).Format(time.RFC3339))
 	}
 	return err
