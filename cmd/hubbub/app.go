@@ -17,6 +17,7 @@ import (
 	"hubbub/internal/kafka"
 	"hubbub/processors"
 	"hubbub/stream"
+	"hubbub/subscriptions"
 )
 
 // app is what the roles of one process share.
@@ -39,6 +40,8 @@ type app struct {
 	broker *embedded.Broker
 	// generations is set once the counting role has started.
 	generations *processors.Generations
+	// subscriptions is set once the subscriptions role has started.
+	subscriptions *subscriptions.Service
 
 	health *health.Monitor
 	tasks  *errgroup.Group

@@ -27,6 +27,7 @@ func (f *subscriptionsFlags) start(_ context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
+	app.subscriptions = service
 	app.spawn("subscriptions", service.Run)
 	app.addReadiness("subscriptions", func(context.Context) error {
 		if !service.Ready() {
