@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/IBM/sarama v1.46.3
 	github.com/alecthomas/kong v1.17.0
+	github.com/google/uuid v1.6.0
 	github.com/gorilla/websocket v1.5.3
 	github.com/lovoo/goka v1.1.16
 	github.com/prometheus/procfs v0.22.0
@@ -12,6 +13,7 @@ require (
 	github.com/twmb/franz-go/pkg/kadm v1.20.1
 	golang.org/x/sync v0.25.0
 	hubbub v0.0.0
+	quamina.net/go/quamina v1.5.2-0.20260219224429-4b74c3864009
 )
 
 require (
