@@ -83,7 +83,6 @@ func BenchmarkApply(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/records, "ns/record")
 
-	words, roomWords = nil, nil
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +35,8 @@ type Config struct {
 	Cluster *kafka.Cluster
 	// Registry has the schemas of the exposed topics.
 	Registry *schemas.Registry
+	// Spell gives a typed word as the tokenizer would count it. The default only lowers its case.
+	Spell func(typed string) string
 	// ExposeTopics may be replayed beside the count topics.
 	ExposeTopics []string
 	// AllowedOrigins are the foreign web pages that may read; "*" means all.
@@ -66,6 +69,9 @@ type Gateway struct {
 // New checks the configuration, without dialling anything.
 func New(config Config) (*Gateway, error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
+	if config.Spell == nil {
+		config.Spell = strings.ToLower
+	}
 	if config.now == nil {
 		config.now = time.Now
 	}

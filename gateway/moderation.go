@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -33,12 +32,15 @@ func parseWord(word string) (string, error) {
 	return word, nil
 }
 
-// spelling gives a word that somebody has typed as it is counted.
-func (s *store) spelling(typed string) string {
-	if s.words.count(typed) > 0 || s.hidden.has(typed) {
-		return typed
+// spelling gives a word that somebody has typed as it is counted. It needs the store's lock.
+func (g *Gateway) spelling(typed string) string {
+	// The counts may come from a tokenizer that keeps what Spell would drop.
+	for _, word := range []string{typed, strings.ToLower(typed)} {
+		if g.store.words.count(word) > 0 || g.store.hidden.has(word) {
+			return word
+		}
 	}
-	return strings.ReplaceAll(norm.NFC.String(strings.ToLower(typed)), "’", "'")
+	return g.config.Spell(typed)
 }
 
 func (g *Gateway) serveHidden(w http.ResponseWriter, r *http.Request) error {
@@ -62,7 +64,7 @@ func (g *Gateway) serveModeration(w http.ResponseWriter, r *http.Request) error 
 		return err
 	}
 	g.store.lock()
-	word = g.store.spelling(word)
+	word = g.spelling(word)
 	full := len(g.store.hidden) >= maxHiddenWords && !g.store.hidden.has(word)
 	g.store.unlock()
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"hubbub/text"
 )
 
 func TestAHiddenWordLeavesEveryViewOfEveryGateway(t *testing.T) {
@@ -37,10 +39,10 @@ func TestAHiddenWordLeavesEveryViewOfEveryGateway(t *testing.T) {
 }
 
 func TestWordsAreHiddenAsTheyAreCounted(t *testing.T) {
-	r := newRig(t, Config{})
+	r := newRig(t, Config{Spell: text.Spell})
 	for typed, counted := range map[string]string{
 		"C#": "c#", " Gro\u0308ße ": "größe", "Don’t": "don't", "https://a.example//b/../c?d": "https://a.example//b/../c?d",
-		"..": "..", "100%": "100%", "👍🏽": "👍🏽",
+		"..": "..", "100%": "100%", "👍🏽": "👍🏽", ":tada:": "🎉", "ΟΔΟΣ": "οδος", "ＡＢＣ": "abc", "Done.": "done.",
 	} {
 		r.set(counts{counted: 1})
 		require.NoError(t, r.client.Hide(t.Context(), typed))

@@ -179,7 +179,7 @@ func (g *Gateway) serveHistory(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	g.store.lock()
-	h := g.store.history(g.store.spelling(word), v)
+	h := g.store.history(g.spelling(word), v)
 	g.store.unlock()
 	return writeJSON(w, h)
 }

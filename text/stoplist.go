@@ -45,6 +45,15 @@ func ReadStopWords(list io.Reader) ([]string, error) {
 
 func isEntrySeparator(r rune) bool { return strings.ContainsRune(",;|\t，；、", r) }
 
+// Spell gives a word that somebody has typed as the chat tokenizer counts it,
+// or in lower case if it is not one word to that tokenizer.
+func Spell(typed string) string {
+	if words := wordsOfEntry(typed); len(words) == 1 {
+		return words[0]
+	}
+	return lowerCase(typed)
+}
+
 // wordsOfEntry spells an entry of a stop list as Words would.
 func wordsOfEntry(entry string) []string {
 	entry = strings.Trim(normalize(entry), ` "'[]“”„「」`)

@@ -6,6 +6,7 @@ import (
 
 	"hubbub/gateway"
 	"hubbub/schemas"
+	"hubbub/text"
 	"hubbub/web/wordcloud"
 )
 
@@ -20,7 +21,7 @@ func (f *gatewayFlags) start(_ context.Context, app *app) error {
 		return errors.New("--max-sockets cannot be negative")
 	}
 	g, err := gateway.New(gateway.Config{
-		Cluster: app.cluster, Registry: schemas.NewRegistry(app.registryURL),
+		Cluster: app.cluster, Registry: schemas.NewRegistry(app.registryURL), Spell: text.Spell,
 		ExposeTopics: f.ExposeTopics, AllowedOrigins: f.AllowedOrigins, MaxSockets: f.MaxSockets,
 		Metrics: app.metrics, Log: app.log,
 	})
