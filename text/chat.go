@@ -26,11 +26,14 @@ func newChat(minLength int, codes, ownStopWords []string) *chat {
 	c.preferJapanese = c.stopWords.japanese != 0 && c.stopWords.chinese == 0
 	for _, entry := range ownStopWords {
 		for _, word := range wordsOfEntry(entry) {
-			c.ownStopWords[word] = true
+			c.ownStopWords[caseless(word)] = true
 		}
 	}
 	return c
 }
+
+// caseless lets GRÖSSE in a list stop größe.
+func caseless(word string) string { return strings.ReplaceAll(word, "ß", "ss") }
 
 func (*chat) Sanitize(raw string) string { return sanitizeChat(raw) }
 
@@ -64,7 +67,7 @@ func (c *chat) Words(sanitized string, yield func(string)) {
 				continue
 			}
 		}
-		if !c.ownStopWords[word] {
+		if len(c.ownStopWords) == 0 || !c.ownStopWords[caseless(word)] {
 			candidates = append(candidates, candidate{word, entry.languages})
 		}
 	}

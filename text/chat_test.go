@@ -156,8 +156,8 @@ func TestStopWords(t *testing.T) {
 	})
 	expectWords(t, Config{Languages: []string{"de"}}, map[string]string{"the war": "the", "hat lol": ""})
 	expectWords(t, Config{Languages: []string{"sv", "en"}}, map[string]string{"jag har en katt": "katt", "und": "und"})
-	expectWords(t, Config{StopWords: []string{"KAFKA", "O’Brien", ":tada:", "\u2764", "数据库"}}, map[string]string{
-		"Kafka o'brien 🎉 ❤️ 讨论数据库 flink": "讨论 flink",
+	expectWords(t, Config{StopWords: []string{"KAFKA", "GRÖSSE", "O’Brien", ":tada:", "\u2764", "数据库"}}, map[string]string{
+		"Kafka Größe o'brien 🎉 ❤️ 讨论数据库 flink": "讨论 flink",
 	})
 }
 

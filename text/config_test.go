@@ -40,8 +40,9 @@ func TestStopListsAsPeopleSaveThem(t *testing.T) {
 		"old Mac":     "kafka\rc#\rgro\u0308ße\r:tada:\r",
 		"UTF-16":      utf16,
 		"commas":      "kafka, c#,größe,\n🎉",
-		"spreadsheet": "\"kafka\";\"c#\";;\n;;;\n\"größe\"\t🎉",
+		"spreadsheet": "sep=;\n\"kafka\";\"c#\";;\n;;;\n\"größe\"\t🎉",
 		"comments":    "# Our list\nkafka # too common, really\n// more\nc#\ngröße | size\n#gone\n🎉",
+		"pasted":      "```text\nkafka\nc#\ngröße\n🎉\n```",
 		"JSON":        `["kafka", "c#", "größe", "🎉"]`,
 	} {
 		words, err := ReadStopWords(strings.NewReader(list))

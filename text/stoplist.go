@@ -26,7 +26,8 @@ func ReadStopWords(list io.Reader) ([]string, error) {
 		return nil, fmt.Errorf("the list is larger than %d MiB", maxStopListBytes>>20)
 	}
 
-	comment := regexp.MustCompile(`(^|[\s,;"])(#|//)([^\x{FE0F}\x{20E3}].*)?$|(^|\s)\|.*`)
+	// The keycap emoji #️⃣ is no comment; Excel's sep= line and a pasted code fence are.
+	comment := regexp.MustCompile(`(^|[\s,;"])(#|//)([^\x{FE0F}\x{20E3}].*)?$|(^|\s)\|.*|^"?sep=.*|^\x60{3}.*`)
 	var words []string
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n") {
 		if strings.ContainsAny(line, "\x00\uFFFD") {
