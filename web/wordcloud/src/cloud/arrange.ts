@@ -19,7 +19,6 @@ const tierEnds = [1, 3, 8, 20, 50];
 const sizeTolerance = 0.07;
 /** A word that changes its size also moves this much of the way to the centre. */
 const pull = 0.04;
-const centre = { x: 0, y: 0 };
 
 /**
  * Places ranked words so that they do not overlap and stay where they were in `before`,
@@ -81,5 +80,5 @@ function* seatAtHome(board: Board, words: Candidate[]): Generator<void> {
 /** A word that has no place, or has lost it, takes the gap that is nearest to the centre. */
 function* search(board: Board, word: Candidate): Generator<void, Spot | null> {
   yield;
-  return board.placeAnywhere(footprint(word.shape, word.size), centre);
+  return board.placeCentrally(footprint(word.shape, word.size));
 }

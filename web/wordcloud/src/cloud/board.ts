@@ -9,6 +9,9 @@ export interface Point {
 
 export type Spot = PlacedSprite;
 
+const centre = { x: 0, y: 0 };
+const searchSpacing = 6;
+const alike = 1.08;
 const rememberedSprites = 2000;
 
 /**
@@ -19,6 +22,8 @@ export class Board {
   private readonly layout = new CloudLayout().overflow(false).random(() => 0);
   private readonly sprites = new Map<string, CloudSprite | null>();
   private readonly solid = document.createElement("canvas");
+  /** How many points each search has gone through, since room was last freed. */
+  private searches: (Size & { tried: number })[] = [];
 
   constructor() {
     this.solid.width = this.solid.height = 1;
@@ -27,22 +32,38 @@ export class Board {
 
   reset({ width, height }: Size): void {
     this.layout.clear().size([width, height]);
+    this.searches = [];
     // d3-cloud places a box only next to the extent of those before it.
     // Lines along two edges make that extent the whole stage.
-    this.placeAnywhere({ width, height: 1 }, { x: 0, y: -height });
-    this.placeAnywhere({ width: 1, height: height - 1 }, { x: -width, y: height });
+    this.placeWithin(1, { width, height: 1 }, { x: 0, y: -height });
+    this.placeWithin(1, { width: 1, height: height - 1 }, { x: -width, y: height });
   }
 
   placeWithin(reach: number, box: Size, at: Point): Spot | null {
-    return this.place(box, at, nearby(reach));
+    return this.place(box, at, (start) => {
+      const spacing = Math.max(2, reach / 12);
+      let tried = 0;
+      return () => (tried > seedsWithin(reach, spacing) ? null : sunflower(start, tried++, spacing));
+    });
   }
 
-  placeAnywhere(box: Size, near: Point): Spot | null {
-    return this.place(box, near, anywhere);
+  /** Finds the gap that is nearest to the centre, on ellipses of the stage's shape. */
+  placeCentrally(box: Size): Spot | null {
+    // Where a box of about this size or less has found no room, this one need not look.
+    const fits = (other: Size) => other.width <= box.width * alike && other.height <= box.height * alike;
+    let tried = Math.max(0, ...this.searches.filter(fits).map((search) => search.tried));
+    const skipped = tried;
+    const spot = this.place(box, centre, (_, { size: [width, height], aspectRatio }) => {
+      const last = seedsWithin(Math.sqrt((width * height) / 2), searchSpacing);
+      return () => (tried > last ? null : sunflower(centre, tried++, searchSpacing, Math.sqrt(aspectRatio)));
+    });
+    if (spot && tried > skipped) this.searches.push({ ...box, tried });
+    return spot;
   }
 
   free(spot: Spot): void {
     this.layout.erase(spot);
+    this.searches = [];
   }
 
   private place(box: Size, { x, y }: Point, strategy: StrategyFactory): Spot | null {
@@ -56,27 +77,13 @@ export class Board {
 
 const goldenAngle = Math.PI * (3 - Math.sqrt(5));
 
-/** Tries points outwards from the start, evenly spread like a sunflower's seeds. */
-function sunflower(start: Point, reach: number, spacing: number, stretch = 1): () => Point | null {
-  let tried = 0;
-  return () => {
-    const radius = spacing * Math.sqrt(tried / Math.PI);
-    const angle = goldenAngle * tried++;
-    if (radius > reach) return null;
-    return {
-      x: Math.round(start.x + radius * Math.cos(angle) * stretch),
-      y: Math.round(start.y + (radius * Math.sin(angle)) / stretch),
-    };
+/** The n-th of points that spread evenly outwards, like a sunflower's seeds. */
+function sunflower(middle: Point, n: number, spacing: number, stretch = 1): Point {
+  const radius = spacing * Math.sqrt(n / Math.PI);
+  return {
+    x: Math.round(middle.x + radius * Math.cos(n * goldenAngle) * stretch),
+    y: Math.round(middle.y + (radius * Math.sin(n * goldenAngle)) / stretch),
   };
 }
 
-const nearby =
-  (reach: number): StrategyFactory =>
-  (start) =>
-    sunflower(start, reach, Math.max(2, reach / 12));
-
-const anywhere: StrategyFactory = (start, { size: [width, height], aspectRatio }) => {
-  const stretch = Math.sqrt(aspectRatio);
-  const toFarCorner = Math.hypot((Math.abs(start.x) + width / 2) / stretch, (Math.abs(start.y) + height / 2) * stretch);
-  return sunflower(start, toFarCorner, 6, stretch);
-};
+const seedsWithin = (radius: number, spacing: number) => Math.PI * (radius / spacing) ** 2;

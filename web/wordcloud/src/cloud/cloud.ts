@@ -94,11 +94,16 @@ function stageFor({ width, height }: Size): Size {
   return { width: even(width), height: even(height) };
 }
 
-/** Runs `work` a few milliseconds per animation frame, and returns within the last of them. */
+/**
+ * Runs `work` in a share of each animation frame, and returns within the last of them.
+ * Where frames are slow anyway the share is longer, or the work would drag on for seconds.
+ */
 async function overFrames<T>(work: Generator<void, T>): Promise<T> {
   for (;;) {
+    const asked = performance.now();
     await nextFrame();
-    const deadline = performance.now() + workMillisecondsPerFrame;
+    const now = performance.now();
+    const deadline = now + Math.max(workMillisecondsPerFrame, (now - asked) / 3);
     do {
       const step = work.next();
       if (step.done) return step.value;

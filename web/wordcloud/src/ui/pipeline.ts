@@ -58,6 +58,7 @@ export class Pipeline {
       .each(function (stage) {
         const perSecond = rateOf(stage);
         this.dataset.state = stage.error ? "failing" : perSecond ? "busy" : stage.lag ? "behind" : "idle";
+        this.classList.toggle("unmetered", stage.position === undefined);
         this.title = stage.error ?? "";
         setText(find(".rate", this), perSecond === undefined ? "–" : `${formatCount(Math.ceil(perSecond))}/s`);
         setText(find(".lag", this), stage.error || (stage.lag ? `${formatCount(stage.lag)} behind` : "no lag"));
