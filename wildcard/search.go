@@ -27,7 +27,7 @@ type search struct {
 
 var searches = sync.Pool{New: func() any {
 	return &search{
-		walk:      walk{hits: map[*leaf]struct{}{}, searched: map[*node]struct{}{}},
+		walk:      walk{hits: map[*leaf]struct{}{}, searched: map[starInText]int{}},
 		evaluated: map[int32]struct{}{},
 		seen:      map[string]struct{}{},
 	}
@@ -65,14 +65,11 @@ func (s *search) field(all scopes, field Field) {
 				}
 				continue
 			}
-			s.whole(&scope.root, scope.spell(value))
-			if scope.partial {
-				if !isSplit {
-					s.split(value)
-					isSplit = true
-				}
-				s.tryWords(scope)
+			if scope.partial && !isSplit {
+				s.split(value)
+				isSplit = true
 			}
+			s.tryPatterns(scope, value)
 		}
 	}
 }
@@ -84,13 +81,15 @@ func (s *scope) spell(text string) string {
 	return text
 }
 
-func (s *search) tryWords(scope *scope) {
-	for _, word := range s.words[:s.inValue] {
-		s.part(&scope.root, scope.spell(word))
+func (s *search) tryPatterns(scope *scope, value string) {
+	s.begin(&scope.root)
+	s.add(&scope.root, scope.spell(value), false)
+	if scope.partial {
+		for i, word := range s.words {
+			s.add(&scope.root, scope.spell(word), i < s.inValue)
+		}
 	}
-	for _, word := range s.words[s.inValue:] {
-		s.whole(&scope.root, scope.spell(word))
-	}
+	s.finish()
 }
 
 func (s *search) split(value string) {

@@ -1,20 +1,24 @@
 package wildcard
 
 import (
+	"math"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // node is a node of a radix trie of paths. With a million patterns, time goes to
 // cache misses, so a step touches one place: labels and children are held by value.
 type node struct {
 	// edges has a bit for each byte that leads to a child; children are in that order.
-	edges [4]uint64
+	edges    [4]uint64
+	children []node
+	leaf     *leaf
 	// label follows the byte that led here. It never holds anyRun.
-	label     [15]byte
+	label     [14]byte
 	labelSize uint8
-	children  []node
-	leaf      *leaf
+	// shortest is a number of bytes that every pattern below needs, from the label on.
+	shortest uint8
 }
 
 func (n *node) has(edge byte) bool { return n.edges[edge>>6]&(1<<(edge&63)) != 0 }
@@ -35,6 +39,7 @@ func (n *node) isEmpty() bool { return n.leaf == nil && len(n.children) == 0 }
 // reach gives the node at the end of a path, and makes it if need be. The
 // pointer is good until the trie next changes.
 func (n *node) reach(path string) *node {
+	needed := len(path) - strings.Count(path, string([]byte{anyRun}))
 	for path != "" {
 		edge, rest := path[0], path[1:]
 		if !n.has(edge) {
@@ -48,13 +53,17 @@ func (n *node) reach(path string) *node {
 		if shared < int(n.labelSize) {
 			n.split(shared)
 		}
-		path = rest[shared:]
+		if edge != anyRun {
+			needed--
+		}
+		n.shortest = uint8(min(int(n.shortest), needed))
+		path, needed = rest[shared:], needed-shared
 	}
 	return n
 }
 
 func (n *node) addChild(edge byte, rest string) {
-	var child node
+	child := node{shortest: math.MaxUint8}
 	for size := 0; size < len(child.label) && size < len(rest) && rest[size] != anyRun; size++ {
 		child.label[size] = rest[size]
 		child.labelSize++
@@ -69,7 +78,8 @@ func (n *node) addChild(edge byte, rest string) {
 func (n *node) split(keep int) {
 	lower, edge := *n, n.label[keep]
 	lower.labelSize = uint8(copy(lower.label[:], n.label[keep+1:n.labelSize]))
-	*n = node{label: n.label, labelSize: uint8(keep), children: []node{lower}}
+	lower.shortest -= uint8(keep + 1)
+	*n = node{label: n.label, labelSize: uint8(keep), shortest: n.shortest, children: []node{lower}}
 	n.edges[edge>>6] = 1 << (edge & 63)
 }
 

@@ -1,6 +1,5 @@
 // Command wildcard measures the subscription index on one core, by size and against Quamina.
-//
-//	go run ./wildcard
+// It runs from the checkout's root.
 package main
 
 import (
@@ -18,12 +17,12 @@ import (
 )
 
 type benchmark struct {
-	Chat    string        `help:"Gzipped JSON Lines, with the text in msg." default:"../../shared/data/chat.jsonl.gz" type:"existingfile"`
+	Chat    string        `help:"Gzipped JSON Lines, with the text in msg." default:"../shared/data/chat.jsonl.gz" type:"existingfile"`
 	Sizes   []int         `help:"Numbers of subscriptions." default:"1000,10000,100000,1000000"`
 	Peer    int           `help:"Patterns in the comparison with Quamina; 0 leaves it out." default:"1000"`
 	Time    time.Duration `help:"How long to measure each rate." default:"3s"`
 	CPUTime bool          `name:"cpu-time" help:"Go by this process's CPU time, for a machine that has other work."`
-	Profile string        `help:"Write a CPU profile of matching at the last size." placeholder:"FILE"`
+	Profile string        `help:"Write a CPU profile of loading and matching at the last size." placeholder:"FILE"`
 }
 
 func main() {
@@ -72,17 +71,6 @@ func (b *benchmark) measure(chat *corpus, size int, last bool) (r result, err er
 		events[i] = fieldsOf(event)
 	}
 
-	var index wildcard.Index[uuid.UUID]
-	before, start := liveHeap(), b.now()
-	for _, pattern := range patterns {
-		if err := index.Set(uuid.New(), conditionOf(pattern)); err != nil {
-			return r, err
-		}
-	}
-	r.load = b.now() - start
-	r.heap = liveHeap() - before
-	runtime.KeepAlive(patterns)
-
 	if last && b.Profile != "" {
 		file, err := os.Create(b.Profile)
 		if err != nil {
@@ -94,6 +82,17 @@ func (b *benchmark) measure(chat *corpus, size int, last bool) (r result, err er
 		}
 		defer pprof.StopCPUProfile()
 	}
+	var index wildcard.Index[uuid.UUID]
+	before, start := liveHeap(), b.now()
+	for _, pattern := range patterns {
+		if err := index.Set(uuid.New(), conditionOf(pattern)); err != nil {
+			return r, err
+		}
+	}
+	r.load = b.now() - start
+	r.heap = liveHeap() - before
+	runtime.KeepAlive(patterns)
+
 	r.rate, r.matches = b.rate(len(events), func(i int) int { return len(index.Match(events[i])) })
 	return r, nil
 }
