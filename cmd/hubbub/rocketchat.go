@@ -21,6 +21,7 @@ type rocketChatFlags struct {
 	Since    string   `help:"Leave out older messages (default: read all history)." placeholder:"YYYY-MM-DD"`
 	CA       string   `name:"ca" help:"PEM certificates to trust beside the system's." type:"existingfile" placeholder:"FILE"`
 	Proxy    string   `help:"An http:// or socks5:// proxy (default: HTTPS_PROXY)." placeholder:"URL"`
+	Bot      bool     `help:"Let the account answer direct messages: people subscribe there, and get their matches."`
 }
 
 // clientOptions names the faulty flag, where the connector would name its field.

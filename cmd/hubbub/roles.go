@@ -46,6 +46,7 @@ func (c *runCommand) startRoles(app *app, web *webServer) error {
 		{true, counting.start},
 		{has("gateway"), c.Gateway.start},
 		{has("subscriptions"), c.Subscriptions.start},
+		{has("subscriptions") && c.Connectors.RocketChat.Bot, c.Connectors.RocketChat.startBot},
 		{app.broker != nil && !c.throwaway, c.startHousekeeping},
 	} {
 		if role.applies {
