@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [system]
+  build-tags: [system, deploy, chaos]
   allow-parallel-runners: true
 linters:
   default: standard

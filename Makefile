@@ -2,11 +2,13 @@ export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo development)
 GO_FLAGS := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+ENGINE ?= docker
+IMAGE ?= hubbub:local
 PAGE := web/wordcloud
 # Packages with tests that need Java, PostgreSQL, Chromium or other people's clients.
 SYSTEM_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=bench '^//go:build system' .)))
 
-.PHONY: run build install page test system-test lint clean
+.PHONY: run build install page image dist test system-test deploy-check chaos soak bench lint clean
 
 ## run: play the demo, and print its address
 run: build
@@ -27,6 +29,15 @@ page: $(PAGE)/node_modules/.package-lock.json
 $(PAGE)/node_modules/.package-lock.json: $(PAGE)/package-lock.json
 	cd $(PAGE) && npm ci --no-audit --no-fund
 
+## image: build the container image, by ENGINE=docker or podman
+image:
+	$(ENGINE) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+
+## dist: archives for Linux, macOS and Windows in dist/, or for PLATFORMS=linux/amd64,…
+dist: page
+	rm -rf dist
+	go run ./internal/release archives --version $(VERSION) $(if $(PLATFORMS),--platforms $(PLATFORMS))
+
 ## test: the tests that need only Go
 test:
 	go test -parallel 4 ./...
@@ -35,6 +46,11 @@ test:
 system-test: build
 	go test -tags system -p 1 -parallel 3 -timeout 20m $(SYSTEM_PACKAGES)
 	cd $(PAGE) && npm test
+
+## deploy-check: apply the manifests to a real kube-apiserver, and compare them with the code
+deploy-check:
+	go test -tags deploy -count=1 -v ./strimzi
+	go test -tags deploy -count=1 -run Manifest ./cmd/hubbub
 
 ## lint: golangci-lint on all Go; the page's linter and type checker
 lint: $(PAGE)/node_modules/.package-lock.json

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,12 +15,17 @@ import (
 	"time"
 )
 
-const clientTimeout = 2 * time.Minute
+const (
+	clientTimeout   = 2 * time.Minute
+	maxRefusalBytes = 64 << 10
+)
 
 // Client talks to the gateway of a running Hubbub.
 type Client struct {
 	// URL is where the page is served. Without a scheme it is taken for HTTP.
 	URL string
+	// Token is sent as Bearer, if there is one.
+	Token string
 	// HTTP defaults to http.DefaultClient.
 	HTTP *http.Client
 }
@@ -45,6 +51,20 @@ func (c Client) Words(ctx context.Context, q Query) ([]Entry, error) {
 	return entries, err
 }
 
+// Ready gives what /readyz says, as an error unless the process is ready.
+func (c Client) Ready(ctx context.Context) error {
+	response, base, err := c.send(ctx, http.MethodGet, "/readyz")
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return nil
+	}
+	reasons, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+	return fmt.Errorf("%s is not ready: %s", base.Redacted(), bytes.TrimSpace(reasons))
+}
+
 // Hidden lists the hidden words.
 func (c Client) Hidden(ctx context.Context) ([]string, error) {
 	var words []string
@@ -67,26 +87,40 @@ func hiddenPath(word string) string {
 	return "/api/hidden/" + strings.ReplaceAll(url.PathEscape(word), ".", "%2E")
 }
 
-func (c Client) call(ctx context.Context, method, path string, result any) error {
+func (c Client) send(ctx context.Context, method, path string) (*http.Response, *url.URL, error) {
 	base, err := c.base()
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, clientTimeout)
-	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, base.String()+path, nil)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	client := *cmp.Or(c.HTTP, http.DefaultClient)
+	client.Timeout = cmp.Or(client.Timeout, clientTimeout)
+	response, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach Hubbub at %s: %w; start hubbub run, or name its address with --url", base.Redacted(), errors.Unwrap(err))
+		return nil, nil, fmt.Errorf("cannot reach Hubbub at %s: %w; start hubbub run, or name its address with --url", base.Redacted(), errors.Unwrap(err))
+	}
+	return response, base, nil
+}
+
+func (c Client) call(ctx context.Context, method, path string, result any) error {
+	response, base, err := c.send(ctx, method, path)
+	if err != nil {
+		return err
 	}
 	defer response.Body.Close()
 
 	if response.StatusCode >= http.StatusMultipleChoices {
 		var refused refusedError
-		if json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&refused) == nil && refused.Message != "" {
+		if json.NewDecoder(io.LimitReader(response.Body, maxRefusalBytes)).Decode(&refused) == nil && refused.Message != "" {
+			if response.StatusCode == http.StatusUnauthorized && c.Token == "" {
+				return fmt.Errorf("%s needs a token: set HUBBUB_TOKEN", base.Redacted())
+			}
 			return &refused
 		}
 		return fmt.Errorf("%s answers %s; is it a Hubbub with the gateway role, and has it started?", base.Redacted(), response.Status)

@@ -181,3 +181,6 @@ func (g *Gateway) Lag(ctx context.Context) (int64, error) {
 	}
 	return total, nil
 }
+
+// Position gives the sum of the offsets that show in the gateway's answers.
+func (g *Gateway) Position() int64 { return g.words.Position() + g.rooms.Position() }

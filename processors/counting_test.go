@@ -154,7 +154,7 @@ func TestProcessingWaitsForTheRegistry(t *testing.T) {
 		}
 		return nil
 	})
-	lag, err := r.generations.Backlogs()[0].Lag(t.Context())
+	lag, _, err := r.generations.Backlogs()[0].Ask(t.Context())
 	require.NoError(t, err)
 	require.Positive(t, lag)
 

@@ -43,7 +43,6 @@ type Matcher struct {
 	topics  topics.Names
 	index   wildcard.Index[subscriber]
 	tail    *stream.Tail
-	client  *kgo.Client
 	metrics *commitMetrics
 	running atomic.Bool
 }
@@ -53,22 +52,15 @@ type subscriber struct {
 	inChat bool
 }
 
-// NewMatcher prepares a Matcher. Run it, or its clients are never released.
+// NewMatcher prepares a Matcher. Run it, or its client is never released.
 func NewMatcher(config MatchConfig) (*Matcher, error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
 	m := &Matcher{config: config, topics: config.Cluster.Topics, metrics: newCommitMetrics(config.Metrics)}
 	var err error
-	if m.client, err = config.Cluster.Client(); err != nil {
-		return nil, err
-	}
 	m.tail, err = stream.NewTail(stream.TailOptions{
 		Kafka: config.Cluster.Options(), Topics: []string{m.topics.Subscriptions}, Apply: m.apply, Logger: config.Log,
 	})
-	if err != nil {
-		m.client.Close()
-		return nil, err
-	}
-	return m, nil
+	return m, err
 }
 
 func (m *Matcher) stage() stage {
@@ -91,14 +83,10 @@ func matchNode(names topics.Names) node {
 
 // Run matches until ctx ends.
 func (m *Matcher) Run(ctx context.Context) error {
-	defer m.client.Close()
 	s, options := m.stage(), m.config.Stream
 	options.BeforeBatch, options.MaxBatch = s.beforeBatch, maxMatchBatch
 	options.Goka = []goka.ProcessorOption{goka.WithNilHandling(goka.NilProcess)}
-	options.Observer = stream.Observer{
-		Running:   m.running.Store,
-		Committed: func(commit stream.Commit) { m.metrics.observe(s.name, commit) },
-	}
+	options.Observer = m.metrics.observer(s.name, m.topics.DeadLetters, m.running.Store)
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return m.tail.Run(ctx) })
 	tasks.Go(func() error {
@@ -125,15 +113,6 @@ func (m *Matcher) Ready() error {
 	default:
 		return nil
 	}
-}
-
-// Lag is the number of events that no instance has matched yet.
-func (m *Matcher) Lag(ctx context.Context) (lag int64, err error) {
-	positions, err := stream.Positions(ctx, m.client, m.topics.Group(matchName), m.topics.Events)
-	for _, position := range positions {
-		lag += position.Lag()
-	}
-	return lag, err
 }
 
 // catchUp runs once the batch's events are fetched, so the index then has every

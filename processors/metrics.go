@@ -9,8 +9,9 @@ import (
 )
 
 type commitMetrics struct {
-	inputs, outputs *prometheus.CounterVec
-	seconds         *prometheus.HistogramVec
+	inputs, outputs, deadLetters *prometheus.CounterVec
+	restoring                    *prometheus.GaugeVec
+	seconds                      *prometheus.HistogramVec
 }
 
 func newCommitMetrics(registerer prometheus.Registerer) *commitMetrics {
@@ -21,6 +22,12 @@ func newCommitMetrics(registerer prometheus.Registerer) *commitMetrics {
 		}, byStage)),
 		outputs: shared(registerer, prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "hubbub_stage_output_records_total", Help: "Records that a stage has written, table writes included.",
+		}, byStage)),
+		deadLetters: shared(registerer, prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "hubbub_stage_dead_letters_total", Help: "Records that a stage has set aside.",
+		}, byStage)),
+		restoring: shared(registerer, prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "hubbub_stage_restore_remaining_offsets", Help: "What a stage has yet to read of its table's topic before it starts.",
 		}, byStage)),
 		seconds: shared(registerer, prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "hubbub_stage_commit_seconds", Help: "Time that Kafka took to commit a batch.",
@@ -38,8 +45,18 @@ func shared[C prometheus.Collector](registerer prometheus.Registerer, collector 
 	return collector
 }
 
-func (m *commitMetrics) observe(stage string, commit stream.Commit) {
-	m.inputs.WithLabelValues(stage).Add(float64(commit.Inputs))
-	m.outputs.WithLabelValues(stage).Add(float64(commit.Outputs))
-	m.seconds.WithLabelValues(stage).Observe(commit.Took.Seconds())
+// observer makes the stage's series at once: an alert on an increase misses the first value of a new one.
+func (m *commitMetrics) observer(stage, deadLetterTopic string, running func(bool)) stream.Observer {
+	inputs, outputs, deadLetters := m.inputs.WithLabelValues(stage), m.outputs.WithLabelValues(stage), m.deadLetters.WithLabelValues(stage)
+	restoring, seconds := m.restoring.WithLabelValues(stage), m.seconds.WithLabelValues(stage)
+	return stream.Observer{
+		Running:   running,
+		Restoring: func(remaining int64) { restoring.Set(float64(remaining)) },
+		Committed: func(commit stream.Commit) {
+			inputs.Add(float64(commit.Inputs))
+			outputs.Add(float64(commit.Outputs))
+			deadLetters.Add(float64(commit.Emitted[deadLetterTopic]))
+			seconds.Observe(commit.Took.Seconds())
+		},
+	}
 }

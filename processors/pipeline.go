@@ -184,10 +184,7 @@ func (p *Pipeline) streamOptions(s stage, stop func()) stream.Options {
 	options.TableTopic, options.BeforeBatch = s.table, s.beforeBatch
 	// A record without a value is as bad as any other, and gets its dead letter.
 	options.Goka = []goka.ProcessorOption{goka.WithNilHandling(goka.NilProcess)}
-	options.Observer = stream.Observer{
-		Running:   func(running bool) { p.setRunning(s.name, running) },
-		Committed: func(commit stream.Commit) { p.metrics.observe(s.name, commit) },
-	}
+	options.Observer = p.metrics.observer(s.name, p.config.Cluster.Topics.DeadLetters, func(running bool) { p.setRunning(s.name, running) })
 	if p.config.Cluster.Embedded {
 		options.Observer.Repeating = func() {
 			p.suspect.Store(true)

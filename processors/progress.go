@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"hubbub/internal/health"
 	"hubbub/stream"
 )
 
@@ -13,7 +14,7 @@ const drainPollInterval = 50 * time.Millisecond
 // Backlog says how much one stage has left to do, on whichever instances it runs.
 type Backlog struct {
 	Stage string
-	Lag   func(context.Context) (int64, error)
+	Ask   health.Backlog
 }
 
 // Backlogs lists the stages, upstream first. Asked in this order, they are all 0
@@ -21,29 +22,47 @@ type Backlog struct {
 func (g *Generations) Backlogs() []Backlog {
 	var backlogs []Backlog
 	for _, s := range describeStages(g.cluster.Topics) {
-		backlogs = append(backlogs, Backlog{s.name, func(ctx context.Context) (int64, error) { return g.lag(ctx, s) }})
+		backlogs = append(backlogs, Backlog{s.name, func(ctx context.Context) (int64, *int64, error) { return g.lag(ctx, s) }})
 	}
 	return backlogs
 }
 
-func (g *Generations) lag(ctx context.Context, s stage) (lag int64, err error) {
+func (g *Generations) lag(ctx context.Context, s stage) (lag int64, passed *int64, err error) {
 	current, _, err := g.latest(ctx)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
+	passed = new(int64)
 	for _, topic := range s.inputs() {
 		positions, err := g.positions(ctx, s, topic)
 		if err != nil {
-			return 0, err
+			return 0, nil, err
 		}
 		for _, position := range positions {
-			lag += position.Lag()
+			lag, *passed = lag+position.Lag(), *passed+max(0, position.Committed)
 			if !s.hasEntered(position, current) {
 				lag++
 			}
 		}
 	}
-	return lag, nil
+	return lag, passed, nil
+}
+
+// MatchBacklog counts the events that no instance has matched. Unless expected,
+// a matcher that has never run is taken for one that never will.
+func (g *Generations) MatchBacklog(expected bool) Backlog {
+	return Backlog{matchName, func(ctx context.Context) (lag int64, passed *int64, err error) {
+		names := g.cluster.Topics
+		positions, err := stream.Positions(ctx, g.client, names.Group(matchName), names.Events)
+		if !expected && !slices.ContainsFunc(positions, func(p stream.Position) bool { return p.Committed >= 0 }) {
+			return 0, nil, err
+		}
+		passed = new(int64)
+		for _, position := range positions {
+			lag, *passed = lag+position.Lag(), *passed+max(0, position.Committed)
+		}
+		return lag, passed, err
+	}}
 }
 
 func (g *Generations) positions(ctx context.Context, s stage, topic string) ([]stream.Position, error) {

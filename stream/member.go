@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,6 +22,9 @@ type member struct {
 	admin  *kadm.Client
 	topics layout
 	writer *writer
+	// stopping ends when Run's caller wants it to. A session that is processing then commits its batch.
+	stopping   context.Context
+	processing atomic.Bool
 
 	mu            sync.Mutex
 	cancelSession func()
@@ -36,7 +40,7 @@ func (r *runner) participate(ctx context.Context) error {
 	}
 	defer adminClient.Close()
 
-	m := &member{runner: r, client: adminClient, admin: kadm.NewClient(adminClient), cancelSession: func() {}}
+	m := &member{runner: r, client: adminClient, admin: kadm.NewClient(adminClient), stopping: ctx, cancelSession: func() {}}
 	if m.topics, err = r.prepareTopics(ctx, m.admin); err != nil {
 		return err
 	}
@@ -46,7 +50,7 @@ func (r *runner) participate(ctx context.Context) error {
 	defer m.writer.client.Close()
 	m.evictPredecessor(ctx)
 
-	ctx, fail := context.WithCancelCause(ctx)
+	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
 	clientCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -72,7 +76,14 @@ func (r *runner) participate(ctx context.Context) error {
 		return permanentError{err}
 	}
 
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-m.stopping.Done():
+		if m.processing.Load() {
+			sleep(ctx, drainTimeout)
+		}
+		fail(m.stopping.Err())
+	}
 	m.endSession()
 	// Leaving spares the others a time-out, but is not worth waiting for a broker that is gone.
 	defer time.AfterFunc(leaveTimeout, abandon).Stop()
@@ -92,7 +103,7 @@ func (fail groupErrorHook) OnGroupManageError(err error) {
 func (m *member) startSession(ctx context.Context, fail context.CancelCauseFunc, consumer *kgo.Client, assigned map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || m.stopping.Err() != nil {
 		return
 	}
 	// The session commits under this generation alone: once the group has moved

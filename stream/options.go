@@ -49,6 +49,8 @@ type Options struct {
 type Observer struct {
 	// Running gets true once the assigned partitions are restored, and false when they are given up.
 	Running func(bool)
+	// Restoring gets the number of offsets that tables have yet to read: as they go, and 0 at the end.
+	Restoring func(remaining int64)
 	// Committed follows each batch that had input or output.
 	Committed func(Commit)
 	// Repeating says that a commit failed half-way under AtLeastOnce, so that its
@@ -60,6 +62,8 @@ type Observer struct {
 type Commit struct {
 	// Inputs and Outputs count records; table writes are outputs.
 	Inputs, Outputs int
+	// Emitted counts the outputs by topic, without the table writes.
+	Emitted map[string]int
 	// Took is the time spent in Kafka.
 	Took time.Duration
 }
@@ -73,6 +77,8 @@ const (
 	minBatchRecords = 100
 	maxFetchBytes   = 16 << 20
 	idleInterval    = time.Second
+	// drainTimeout is how long a stop waits for the callbacks of the open batch.
+	drainTimeout = 5 * time.Second
 )
 
 func (o Options) complete(graph *goka.GroupGraph) (Options, error) {
@@ -97,6 +103,9 @@ func (o Options) complete(graph *goka.GroupGraph) (Options, error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default()).With("group", graph.Group())
 	if o.Observer.Running == nil {
 		o.Observer.Running = func(bool) {}
+	}
+	if o.Observer.Restoring == nil {
+		o.Observer.Restoring = func(int64) {}
 	}
 	if o.Observer.Committed == nil {
 		o.Observer.Committed = func(Commit) {}

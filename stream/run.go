@@ -8,7 +8,8 @@ import (
 	"github.com/lovoo/goka"
 )
 
-// Run processes the graph until ctx ends, and then returns nil.
+// Run processes the graph until ctx ends. It then commits the open batch, if its
+// callbacks end within five seconds, and returns nil.
 //
 // Outages, rebalances and failed commits are retried without end. An error means
 // that retrying cannot help: the options or topics do not fit the graph, or a

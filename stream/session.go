@@ -41,6 +41,8 @@ func (s *session) run(ctx context.Context, assigned map[string][]int32) (err err
 		return err
 	}
 
+	s.processing.Store(true)
+	defer s.processing.Store(false)
 	s.Observer.Running(true)
 	defer s.Observer.Running(false)
 	return runGoka(ctx, s, s.work)
@@ -113,6 +115,9 @@ func (s *session) work(ctx context.Context, process func(inputs) error) error {
 		if err := s.commit(ctx, batch.Records); err != nil {
 			return err
 		}
+		if err := s.stopping.Err(); err != nil {
+			return err
+		}
 	}
 }
 
@@ -131,9 +136,10 @@ func (in inputs) count() (n int) {
 func (s *session) poll(ctx context.Context) (inputs, error) {
 	idle, cancel := context.WithTimeout(ctx, idleInterval)
 	defer cancel()
+	defer context.AfterFunc(s.stopping, cancel)()
 	fetches := s.consumer.PollRecords(idle, s.batchLimit)
 	for _, failure := range fetches.Errors() {
-		if !errors.Is(failure.Err, context.DeadlineExceeded) {
+		if !errors.Is(failure.Err, idle.Err()) {
 			return nil, fmt.Errorf("reading %s: %w", failure.Topic, failure.Err)
 		}
 	}
@@ -181,7 +187,7 @@ func (s *session) commit(ctx context.Context, inputs int) error {
 	s.commits++
 	if inputs+written > 0 {
 		s.batchLimit = min(2*s.batchLimit, s.MaxBatch)
-		s.Observer.Committed(Commit{Inputs: inputs, Outputs: written, Took: time.Since(began)})
+		s.Observer.Committed(Commit{Inputs: inputs, Outputs: written, Emitted: countByTopic(outputs), Took: time.Since(began)})
 	}
 
 	for _, p := range s.partitions {
@@ -190,4 +196,15 @@ func (s *session) commit(ctx context.Context, inputs int) error {
 		}
 	}
 	return s.tables.err()
+}
+
+func countByTopic(records []*kgo.Record) map[string]int {
+	counts, start := map[string]int{}, 0
+	for i, record := range records {
+		if i+1 == len(records) || records[i+1].Topic != record.Topic {
+			counts[record.Topic] += i + 1 - start
+			start = i + 1
+		}
+	}
+	return counts
 }

@@ -102,7 +102,8 @@ func (t *tables) follow(ctx context.Context, origins []topicPartition) error {
 		return err
 	}
 	t.following.Go(func() { _ = tail.Run(ctx) })
-	if err := tail.Sync(ctx); err != nil {
+	defer t.Observer.Restoring(0)
+	if err := tail.sync(ctx, t.Observer.Restoring); err != nil {
 		return fmt.Errorf("restoring %v: %w", topics, err)
 	}
 	for _, s := range stores {

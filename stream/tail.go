@@ -154,14 +154,16 @@ func (t *Tail) Ready() bool { return t.ready.Load() }
 
 // Sync returns when Apply has seen all that was written before the call. A
 // transaction that is open now is waited for.
-func (t *Tail) Sync(ctx context.Context) error {
+func (t *Tail) Sync(ctx context.Context) error { return t.sync(ctx, func(int64) {}) }
+
+func (t *Tail) sync(ctx context.Context, report func(lag int64)) error {
 	ends, err := t.ends(ctx)
 	if err != nil {
 		return err
 	}
 	for {
 		lag, moved := t.behind(ends)
-		if lag == 0 {
+		if report(lag); lag == 0 {
 			t.ready.Store(true)
 			return nil
 		}
@@ -175,6 +177,16 @@ func (t *Tail) Sync(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// Position gives the sum of the offsets that Apply has passed.
+func (t *Tail) Position() (sum int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, next := range t.next {
+		sum += next
+	}
+	return sum
 }
 
 // Lag gives the number of offsets that Apply has yet to pass.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -115,11 +116,13 @@ func TestOutboxDrainsAMillionRowsWithFlatWork(t *testing.T) {
 
 	down := &testkit.Kafka{Cluster: new(*k.Cluster)}
 	down.Brokers = []string{testkit.FreeAddress()}
-	stop = r.relay(down, outbox.Upkeep{Retention: time.Millisecond})
+	var failures atomic.Int64
+	stop = r.relay(down, outbox.Upkeep{Retention: time.Millisecond, OnStatus: func(bool, error) { failures.Add(1) }})
 	_, err := r.pool.Exec(t.Context(), `INSERT INTO outbox (id, aggregatetype, aggregateid, type)
 		SELECT lpad(to_hex(n), 32, '0')::uuid, 'order', n % 1000, 'created' FROM generate_series(1, `+strconv.Itoa(rows)+`) n`)
 	require.NoError(t, err)
-	r.await("SELECT count(*) FROM outbox WHERE state = 'done'", 0)
+	failures.Store(0)
+	testkit.AwaitText(t, func() string { return strconv.FormatBool(failures.Load() >= 2) }, "true")
 	stats, err := r.box.Stats(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, []int64{rows, 0}, []int64{stats.Backlog, stats.Parked})
@@ -149,7 +152,7 @@ func TestOutboxDrainsAMillionRowsWithFlatWork(t *testing.T) {
 	perRow := float64(work()-before) / rows
 	t.Logf("%.1f entries read for each row", perRow)
 	assert.InDelta(t, 7, perRow, 6, "reading from the start for each batch would take 100")
-	assert.EqualValues(t, rows, r.number("SELECT count(*) FROM outbox WHERE state = 'done'"))
+	assert.EqualValues(t, rows, r.number("SELECT count(*) FROM outbox WHERE state = 'done' AND type = 'created'"))
 
 	// Each transaction adds at most one marker to each partition.
 	ends, err := kadm.NewClient(k.NewClient(t)).ListEndOffsets(t.Context(), k.Topics.Events)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +17,7 @@ import (
 	"hubbub/internal/health"
 	"hubbub/internal/kafka"
 	"hubbub/processors"
+	"hubbub/schemas"
 	"hubbub/stream"
 	"hubbub/subscriptions"
 )
@@ -23,8 +25,11 @@ import (
 // app is what the roles of one process share.
 type app struct {
 	cluster *kafka.Cluster
-	// registryURL is --schema-registry, or this process's own address.
-	registryURL string
+	// registry is --schema-registry, or else the built-in one.
+	registry    *schemas.Registry
+	ownRegistry bool
+	roles       []string
+	guards      guards
 	// url is where this process serves mux.
 	url     string
 	mux     *http.ServeMux
@@ -51,9 +56,11 @@ type app struct {
 func newApp(ctx context.Context, log *slog.Logger) *app {
 	a := &app{mux: http.NewServeMux(), metrics: prometheus.NewRegistry(), log: log, health: &health.Monitor{}}
 	a.tasks, a.ctx = errgroup.WithContext(ctx)
-	a.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	a.metrics.MustRegister(a.health, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return a
 }
+
+func (a *app) has(role string) bool { return slices.Contains(a.roles, role) }
 
 // streamOptions gives what every graph of this process runs with.
 func (a *app) streamOptions() stream.Options {
@@ -81,7 +88,7 @@ func (a *app) addReadiness(name string, check func(context.Context) error) {
 
 // addBacklog makes the status count what a part has yet to do. Backlogs are read
 // in the order in which they were added, and roles start upstream first.
-func (a *app) addBacklog(name string, backlog func(context.Context) (int64, error)) {
+func (a *app) addBacklog(name string, backlog health.Backlog) {
 	a.health.AddBacklog(name, backlog)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"hubbub/gateway"
 	"hubbub/internal/importer"
 )
 
@@ -35,14 +36,14 @@ func (c *countCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	err = run.serve(ctx, log, func(ctx context.Context, app *app) error {
-		importErr := c.Input.send(ctx, app.cluster, app.registryURL, log)
+		importErr := c.Input.send(ctx, app.cluster, app.registry, log)
 		if importErr != nil && !errors.Is(importErr, importer.ErrBadLines) {
 			return importErr
 		}
 		if err := app.drain(ctx); err != nil {
 			return err
 		}
-		return errors.Join(c.Top.print(ctx, app.url), importErr)
+		return errors.Join(c.Top.print(ctx, gateway.Client{URL: app.url}), importErr)
 	})
 	if ctx.Err() != nil {
 		return errors.New("interrupted")

@@ -13,6 +13,7 @@ import (
 
 	"hubbub/internal/deadletters"
 	"hubbub/internal/kafka"
+	"hubbub/internal/topics"
 )
 
 type deadLettersCommand struct {
@@ -30,10 +31,10 @@ type letterPlaceFlags struct {
 	SchemaRegistry string `hidden:""`
 }
 
-func (f *letterPlaceFlags) places() (deadletters.Places, error) {
+func (f *letterPlaceFlags) places(needs func(topics.Names) []topics.ACL) (deadletters.Places, error) {
 	places := deadletters.Places{
 		{Name: "kafka", Open: func(ctx context.Context) (deadletters.Place, error) {
-			cluster, err := f.Kafka.Connect(ctx)
+			cluster, err := f.Kafka.Connect(ctx, needs)
 			return deadletters.Topic{Cluster: cluster}, err
 		}},
 	}
@@ -54,7 +55,7 @@ type listLettersCommand struct {
 }
 
 func (c *listLettersCommand) Run(ctx context.Context) error {
-	places, err := c.Places.places()
+	places, err := c.Places.places(topics.Names.ListLettersACLs)
 	if err != nil {
 		return err
 	}
@@ -143,7 +144,7 @@ func (f *settleLettersFlags) settle(ctx context.Context, action deadletters.Acti
 	if f.All == (len(f.IDs) > 0) {
 		return fmt.Errorf("name the letters to %s, or else give --all", action)
 	}
-	places, err := f.Places.places()
+	places, err := f.Places.places(topics.Names.SettleLettersACLs)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +23,10 @@ import (
 const maxProblemsShownPerFile = 1000
 
 type importCommand struct {
-	Input          importFlags `embed:""`
-	Kafka          kafka.Flags `embed:"" group:"Kafka"`
-	SchemaRegistry string      `help:"Schema registry; the built-in one is at the address of hubbub run." default:"http://127.0.0.1:8080" placeholder:"URL" group:"Kafka"`
+	Input    importFlags   `embed:""`
+	Kafka    kafka.Flags   `embed:"" group:"Kafka"`
+	Registry registryFlags `embed:"" group:"Schema registry"`
+	Token    string        `help:"A token for the built-in registry of a local hubbub run." placeholder:"SECRET" group:"Schema registry"`
 }
 
 func (*importCommand) Help() string {
@@ -36,7 +38,15 @@ func (c *importCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if _, err := importer.CheckFiles(c.Input.Files); err != nil {
 		return err
 	}
-	cluster, err := c.Kafka.Connect(ctx)
+	if c.Registry.URL == "" {
+		// The token is Hubbub's own, so no other registry gets it.
+		c.Registry.URL, c.Registry.Password = defaultURL, cmp.Or(c.Registry.Password, c.Token)
+	}
+	registry, err := c.Registry.client()
+	if err != nil {
+		return err
+	}
+	cluster, err := c.Kafka.Connect(ctx, topics.Names.ImportACLs)
 	if err != nil {
 		return err
 	}
@@ -44,7 +54,7 @@ func (c *importCommand) Run(ctx context.Context, log *slog.Logger) error {
 	if err := cluster.EnsureTopics(ctx, messages...); err != nil {
 		return err
 	}
-	report, err := c.Input.sendAndReport(ctx, cluster, c.SchemaRegistry, log)
+	report, err := c.Input.sendAndReport(ctx, cluster, registry, log)
 	if err != nil && !errors.Is(err, importer.ErrBadLines) {
 		return err
 	}
@@ -69,19 +79,19 @@ type importFlags struct {
 }
 
 // send imports the files. After importer.ErrBadLines, the good lines are acknowledged.
-func (f *importFlags) send(ctx context.Context, cluster *kafka.Cluster, registryURL string, log *slog.Logger) error {
-	_, err := f.sendAndReport(ctx, cluster, registryURL, log)
+func (f *importFlags) send(ctx context.Context, cluster *kafka.Cluster, registry *schemas.Registry, log *slog.Logger) error {
+	_, err := f.sendAndReport(ctx, cluster, registry, log)
 	return err
 }
 
-func (f *importFlags) sendAndReport(ctx context.Context, cluster *kafka.Cluster, registryURL string, log *slog.Logger) (importer.Report, error) {
+func (f *importFlags) sendAndReport(ctx context.Context, cluster *kafka.Cluster, registry *schemas.Registry, log *slog.Logger) (importer.Report, error) {
 	size, err := importer.CheckFiles(f.Files)
 	if err != nil {
 		return importer.Report{}, err
 	}
 	bar := newProgressBar(size)
 	shown := map[string]int{}
-	report, err := importer.Send(ctx, cluster, schemas.NewRegistry(registryURL), importer.Options{
+	report, err := importer.Send(ctx, cluster, registry, importer.Options{
 		Files: f.Files, Stdin: os.Stdin, Rooms: f.Rooms, Text: f.Text,
 		OnProgress: func(done int64) { _ = bar.Set64(done) },
 		OnProblem: func(problem importer.Problem) {

@@ -13,7 +13,8 @@ import (
 
 // Each command's Run method may take a context.Context and a *slog.Logger.
 type commandLine struct {
-	LogLevel slog.Level `help:"Least level to log: debug, info, warn or error." default:"info"`
+	LogLevel  slog.Level `help:"Least level to log: debug, info, warn or error." default:"info"`
+	LogFormat string     `help:"How to log: ${enum}." enum:"text,json" default:"text"`
 
 	Run    runCommand    `cmd:"" help:"Run Hubbub: on a laptop with nothing else installed, or on your Kafka."`
 	Import importCommand `cmd:"" help:"Send Rocket.Chat exports to a running Hubbub."`
@@ -27,6 +28,8 @@ type commandLine struct {
 	DeadLetters deadLettersCommand `cmd:"" help:"Inspect, retry or discard what could not be processed."`
 	Rebuild     rebuildCommand     `cmd:"" help:"Count all stored messages again."`
 	Topology    topologyCommand    `cmd:"" help:"Print the processing graphs and their topics."`
+	Token       tokenCommand       `cmd:"" help:"Make a token, as a line for --tokens-file."`
+	Ready       readyCommand       `cmd:"" help:"Exit with 0 if a running Hubbub is ready."`
 	Version     versionCommand     `cmd:"" help:"Print the version."`
 }
 
@@ -52,9 +55,21 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: line.LogLevel}))
+	log := line.logger()
 	slog.SetDefault(log)
 
 	command.BindTo(ctx, (*context.Context)(nil))
-	parser.FatalIfErrorf(command.Run(log))
+	if err = command.Run(log); err != nil && line.LogFormat == "json" {
+		log.Error("stopping", "error", err)
+		os.Exit(1)
+	}
+	parser.FatalIfErrorf(err)
+}
+
+func (line *commandLine) logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: line.LogLevel}
+	if line.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }

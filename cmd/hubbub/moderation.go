@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+
+	"hubbub/gateway"
 )
 
 // moderationCommands are embedded in the command line, so each field is a command.
@@ -18,12 +20,16 @@ type hideCommand struct {
 }
 
 func (c *hideCommand) Run(ctx context.Context) error {
-	return c.apply(ctx, c.Address.client().Hide, "Hidden")
+	return c.apply(ctx, gateway.Client.Hide, "Hidden")
 }
 
-func (c *hideCommand) apply(ctx context.Context, change func(context.Context, string) error, done string) error {
+func (c *hideCommand) apply(ctx context.Context, change func(gateway.Client, context.Context, string) error, done string) error {
+	client, err := c.Address.client()
+	if err != nil {
+		return err
+	}
 	for _, word := range c.Words {
-		if err := change(ctx, word); err != nil {
+		if err := change(client, ctx, word); err != nil {
 			return err
 		}
 		fmt.Printf("%s: %s\n", done, terminalWord(word))
@@ -34,7 +40,7 @@ func (c *hideCommand) apply(ctx context.Context, change func(context.Context, st
 type unhideCommand hideCommand
 
 func (c *unhideCommand) Run(ctx context.Context) error {
-	return (*hideCommand)(c).apply(ctx, c.Address.client().Unhide, "Shown")
+	return (*hideCommand)(c).apply(ctx, gateway.Client.Unhide, "Shown")
 }
 
 type hiddenCommand struct {
@@ -43,7 +49,11 @@ type hiddenCommand struct {
 }
 
 func (c *hiddenCommand) Run(ctx context.Context) error {
-	words, err := c.Address.client().Hidden(ctx)
+	client, err := c.Address.client()
+	if err != nil {
+		return err
+	}
+	words, err := client.Hidden(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hubbub/internal/kafka"
+	"hubbub/internal/topics"
 	"hubbub/processors"
 )
 
@@ -34,7 +35,7 @@ func (c *rebuildCommand) Run(ctx context.Context, log *slog.Logger) error {
 		}
 		given = &rules
 	}
-	cluster, err := c.Kafka.Connect(ctx)
+	cluster, err := c.Kafka.Connect(ctx, topics.Names.RebuildACLs)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"hubbub/processors"
-	"hubbub/schemas"
 )
 
 // countingRole runs the processors or, without process, only reports their backlog.
@@ -26,7 +25,7 @@ func (r countingRole) start(_ context.Context, app *app) error {
 		}
 	}
 	for _, backlog := range app.generations.Backlogs() {
-		app.addBacklog(backlog.Stage, backlog.Lag)
+		app.addBacklog(backlog.Stage, backlog.Ask)
 	}
 	return nil
 }
@@ -45,9 +44,8 @@ func (r countingRole) startPipeline(app *app) error {
 			return err
 		}
 	}
-	registry := schemas.NewRegistry(app.registryURL)
 	pipeline, err := processors.NewPipeline(processors.Config{
-		Cluster: app.cluster, Registry: registry, Generations: app.generations, Rules: rules,
+		Cluster: app.cluster, Registry: app.registry, Generations: app.generations, Rules: rules,
 		Stream: app.streamOptions(), Recount: !trusted, Metrics: app.metrics, Log: app.log,
 	})
 	if err != nil {
@@ -56,11 +54,11 @@ func (r countingRole) startPipeline(app *app) error {
 
 	app.addReadiness("processors", func(context.Context) error { return pipeline.Ready() })
 	// Offsets alone do not show a restore, nor a recount that is about to begin.
-	app.addBacklog("processors", func(context.Context) (int64, error) { return 0, pipeline.Ready() })
-	if app.registryURL != app.url {
-		app.addReadiness("schema registry", registry.Ping)
+	app.addBacklog("processors", func(context.Context) (int64, *int64, error) { return 0, nil, pipeline.Ready() })
+	if !app.ownRegistry {
+		app.addReadiness("schema registry", app.registry.Ping)
 		app.spawn("schema registry", func(ctx context.Context) error {
-			if err := registry.Ping(ctx); err != nil && ctx.Err() == nil {
+			if err := app.registry.Ping(ctx); err != nil && ctx.Err() == nil {
 				app.log.Warn("messages will wait for the schema registry", "error", err)
 			}
 			return nil

@@ -4,14 +4,11 @@ import (
 	"context"
 
 	"hubbub/internal/demo"
-	"hubbub/schemas"
 )
 
-type demoFlags struct{}
-
-func (f *demoFlags) start(_ context.Context, app *app) error {
+func startDemo(_ context.Context, app *app) error {
 	app.spawn("demo", func(ctx context.Context) error {
-		return demo.Play(ctx, app.cluster, schemas.NewRegistry(app.registryURL), app.log)
+		return demo.Play(ctx, app.cluster, app.registry, app.log)
 	})
 	return nil
 }

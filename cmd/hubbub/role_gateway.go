@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"hubbub/gateway"
-	"hubbub/schemas"
 	"hubbub/text"
 	"hubbub/web/wordcloud"
 )
@@ -21,7 +20,7 @@ func (f *gatewayFlags) start(_ context.Context, app *app) error {
 		return errors.New("--max-sockets cannot be negative")
 	}
 	g, err := gateway.New(gateway.Config{
-		Cluster: app.cluster, Registry: schemas.NewRegistry(app.registryURL), Spell: text.Spell,
+		Cluster: app.cluster, Registry: app.registry, Spell: text.Spell,
 		ExposeTopics: f.ExposeTopics, AllowedOrigins: f.AllowedOrigins, MaxSockets: f.MaxSockets,
 		Metrics: app.metrics, Log: app.log,
 	})
@@ -34,7 +33,15 @@ func (f *gatewayFlags) start(_ context.Context, app *app) error {
 	app.mux.Handle("GET /assets/", page)
 	app.mux.Handle("GET /api/status", g.JSON(func(ctx context.Context) any { return app.status(ctx) }))
 	app.addReadiness("gateway", g.Ready)
-	app.addBacklog("gateway", g.Lag)
+	app.addBacklog("gateway", func(ctx context.Context) (int64, *int64, error) {
+		lag, err := g.Lag(ctx)
+		return lag, new(g.Position()), err
+	})
+	// A matcher may run elsewhere, unless the broker is this process's own.
+	if app.has("subscriptions") || app.broker == nil {
+		match := app.generations.MatchBacklog(app.has("subscriptions"))
+		app.addBacklog(match.Stage, match.Ask)
+	}
 	app.spawn("gateway", g.Run)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hubbub/inbox"
+	"hubbub/internal/health"
 	"hubbub/internal/mailbox"
 	"hubbub/internal/mailbox/dburl"
 )
@@ -60,9 +61,29 @@ func (f *inboxFlags) start(ctx context.Context, app *app) error {
 
 	app.mux.Handle("POST /events", role)
 	app.addReadiness("inbox", role.ready)
-	app.addBacklog("inbox", role.backlog)
+	app.addBacklog("inbox", health.LagOnly(role.backlog))
 	app.metrics.MustRegister(mailbox.NewCollector(mailbox.Inbox, prometheus.Labels{"table": inboxTable}, role.stats))
 	app.spawn("inbox", role.run)
+	return nil
+}
+
+// watch lets a gateway's status count the rows of an inbox that other processes run.
+func (f *inboxFlags) watch(_ context.Context, app *app) error {
+	db, err := dburl.OpenExisting(f.DatabaseURL)
+	if err != nil {
+		return fmt.Errorf("--database-url: %w", err)
+	}
+	context.AfterFunc(app.ctx, func() { _ = db.Close() })
+	role := &inboxRole{inboxFlags: f, app: app, db: db}
+	role.unsent.Store(new(error))
+	app.addBacklog("inbox", health.LagOnly(func(ctx context.Context) (int64, error) {
+		if role.box.Load() == nil {
+			if err := role.open(ctx); err != nil {
+				return 0, err
+			}
+		}
+		return role.backlog(ctx)
+	}))
 	return nil
 }
 
@@ -102,6 +123,9 @@ func (r *inboxRole) forward(ctx context.Context) error {
 	cluster := r.app.cluster
 	embedded, err := cluster.Probe(ctx)
 	if err != nil {
+		return err
+	}
+	if err := cluster.CheckACLs(ctx, cluster.Topics.ACLs("inbox")); err != nil {
 		return err
 	}
 	// The relay would make missing topics with the broker's settings instead of ours.

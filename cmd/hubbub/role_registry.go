@@ -6,9 +6,7 @@ import (
 	"hubbub/internal/registry"
 )
 
-type registryFlags struct{}
-
-func (f *registryFlags) start(_ context.Context, app *app) error {
+func startRegistry(_ context.Context, app *app) error {
 	server, err := registry.New(app.cluster, app.log)
 	if err != nil {
 		return err

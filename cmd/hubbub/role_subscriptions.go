@@ -43,7 +43,8 @@ func (f *subscriptionsFlags) serveGRPC(app *app, service *subscriptions.Service)
 	if err != nil {
 		return fmt.Errorf("cannot serve gRPC: %w; choose another address with --grpc-listen", err)
 	}
-	config := grpcapi.Config{Service: service, Caller: grpcapi.ClaimedCaller}
+	config := app.guards.grpc
+	config.Service = service
 	app.spawn("gRPC", func(ctx context.Context) error { return grpcapi.Serve(ctx, listener, config) })
 	return nil
 }
@@ -57,6 +58,5 @@ func startMatcher(app *app) error {
 	}
 	app.spawn("match", matcher.Run)
 	app.addReadiness("match", func(context.Context) error { return matcher.Ready() })
-	app.addBacklog("match", matcher.Lag)
 	return nil
 }

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"hubbub/internal/kafka"
+	"hubbub/internal/topics"
 )
 
 const kafkaRetryDelay = 2 * time.Second
@@ -18,7 +18,7 @@ type startRole func(context.Context, *app) error
 
 // startRoles goes upstream first, as the status asks its parts in this order.
 func (c *runCommand) startRoles(app *app, web *webServer) error {
-	has := func(role string) bool { return slices.Contains(c.Roles, role) }
+	has := app.has
 	// The inbox takes events, and is ready, also while Kafka is down.
 	if has("inbox") {
 		if err := c.Inbox.start(app.ctx, app); err != nil {
@@ -31,7 +31,7 @@ func (c *runCommand) startRoles(app *app, web *webServer) error {
 		})
 		return nil
 	}
-	if err := awaitKafka(app, web); err != nil {
+	if err := awaitKafka(app, web, c.neededACLs(app)); err != nil {
 		return err
 	}
 
@@ -40,10 +40,11 @@ func (c *runCommand) startRoles(app *app, web *webServer) error {
 		applies bool
 		start   startRole
 	}{
-		{c.SchemaRegistry == "", c.Registry.start},
+		{has("gateway") && !has("inbox") && c.Inbox.DatabaseURL != "", c.Inbox.watch},
+		{app.ownRegistry, startRegistry},
 		{has("connectors"), c.Connectors.start},
-		{c.PlayDemo, c.Demo.start},
-		{true, counting.start},
+		{c.PlayDemo, startDemo},
+		{has("processors") || has("gateway") || app.broker != nil, counting.start},
 		{has("gateway"), c.Gateway.start},
 		{has("subscriptions"), c.Subscriptions.start},
 		{has("subscriptions") && c.Connectors.RocketChat.Bot, c.Connectors.RocketChat.startBot},
@@ -58,9 +59,28 @@ func (c *runCommand) startRoles(app *app, web *webServer) error {
 	return nil
 }
 
-// awaitKafka returns once Kafka answers and has our topics. Until then, and in
-// any later outage, /readyz says what is wrong.
-func awaitKafka(app *app, web *webServer) error {
+// neededACLs leaves out the built-in registry's Write, which only a process that registers schemas needs.
+func (c *runCommand) neededACLs(app *app) []topics.ACL {
+	names := app.cluster.Topics
+	var acls []topics.ACL
+	for _, role := range app.roles {
+		acls = append(acls, names.ACLs(role)...)
+	}
+	if app.ownRegistry {
+		acls = append(acls, topics.OnTopics(topics.Read, names.Schemas)...)
+	}
+	if app.has("subscriptions") && c.Connectors.RocketChat.Bot {
+		acls = append(acls, names.ACLs("bot")...)
+	}
+	if app.has("gateway") {
+		acls = append(acls, topics.OnTopics(topics.Read, c.Gateway.ExposeTopics...)...)
+	}
+	return acls
+}
+
+// awaitKafka returns once Kafka answers, grants the ACLs and has our topics.
+// Until then, and in any later outage, /readyz says what is wrong.
+func awaitKafka(app *app, web *webServer, acls []topics.ACL) error {
 	client, err := app.cluster.Client()
 	if err != nil {
 		return err
@@ -72,7 +92,7 @@ func awaitKafka(app *app, web *webServer) error {
 			return *err
 		}
 		if err := client.Ping(ctx); err != nil {
-			return fmt.Errorf("cannot reach Kafka at %s: %w", app.cluster, err)
+			return app.cluster.Unreachable(err)
 		}
 		return nil
 	})
@@ -87,6 +107,9 @@ func awaitKafka(app *app, web *webServer) error {
 		}
 		if embedded && app.broker == nil {
 			app.cluster.Embedded = true
+		}
+		if err := app.cluster.CheckACLs(app.ctx, acls); err != nil {
+			return err
 		}
 		return app.cluster.EnsureTopics(app.ctx, app.cluster.Topics.Specs()...)
 	})

@@ -7,30 +7,32 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
 	"hubbub/internal/embedded"
 	"hubbub/internal/kafka"
+	"hubbub/schemas"
 )
 
 type runCommand struct {
-	Listen   string   `help:"Address of the page and the HTTP APIs." default:"127.0.0.1:8080"`
-	DataDir  string   `help:"Folder for the embedded broker's data and for local state." default:"~/.hubbub" type:"path"`
-	Roles    []string `help:"What this process does: ${enum}." enum:"connectors,processors,gateway,subscriptions,inbox" default:"connectors,processors,gateway,subscriptions,inbox" placeholder:"ROLE"`
-	PlayDemo bool     `name:"demo" help:"Play a made-up conversation, apart from your own data."`
+	Listen      string   `help:"Address of the page and the HTTP APIs." default:"127.0.0.1:8080"`
+	ProbeListen string   `help:"Also serve /healthz, /readyz and /metrics here, alone and without TLS." placeholder:"ADDRESS"`
+	DataDir     string   `help:"Folder for the embedded broker's data and for local state." default:"~/.hubbub" type:"path"`
+	Roles       []string `help:"What this process does: ${enum}." enum:"connectors,processors,gateway,subscriptions,inbox,registry" default:"connectors,processors,gateway,subscriptions,inbox" placeholder:"ROLE"`
+	PlayDemo    bool     `name:"demo" help:"Play a made-up conversation, apart from your own data."`
 
 	Kafka          kafka.Flags   `embed:"" group:"Kafka"`
 	KafkaListen    string        `help:"Address of the embedded broker." default:"127.0.0.1:9092" group:"Kafka"`
-	SchemaRegistry string        `help:"Schema registry. Without it: the built-in one, on --listen." placeholder:"URL" group:"Kafka"`
 	Partitions     uint16        `help:"Partitions of a new topic (default: 6, or 2 on the embedded broker)." placeholder:"N" group:"Kafka"`
 	SessionTimeout time.Duration `help:"How long a silent instance keeps its share of the work." default:"10s" group:"Kafka"`
 	AtLeastOnce    bool          `help:"Do without transactions. A crash may then count a message twice." group:"Kafka"`
 	CompactEvery   time.Duration `help:"Compact the embedded broker's data at this interval (default: whenever it has doubled)." placeholder:"DURATION" group:"Kafka"`
 
-	Registry      registryFlags      `embed:""`
-	Demo          demoFlags          `embed:""`
+	Registry      registryFlags      `embed:"" group:"Schema registry"`
+	Access        accessFlags        `embed:"" group:"Access"`
 	Rules         ruleFlags          `embed:"" group:"Counting"`
 	Gateway       gatewayFlags       `embed:"" group:"Word cloud"`
 	Connectors    connectorsFlags    `embed:"" group:"Connectors"`
@@ -43,8 +45,10 @@ type runCommand struct {
 
 func (c *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 	return c.serve(ctx, log, func(ctx context.Context, app *app) error {
-		fmt.Printf("Hubbub is at %s\n", app.url)
-		log.Info("started", "kafka", app.cluster.String(), "topics", app.cluster.Topics.Prefix+".*", "data", app.dataDir)
+		if _, forMachines := log.Handler().(*slog.JSONHandler); !forMachines {
+			fmt.Printf("Hubbub is at %s\n", app.url)
+		}
+		log.Info("started", "url", app.url, "kafka", app.cluster.String(), "topics", app.cluster.Topics.Prefix+".*", "data", app.dataDir)
 		if c.PlayDemo && app.broker != nil {
 			log.Info("this is the demo: what you import into it is gone at its next start")
 		}
@@ -55,6 +59,10 @@ func (c *runCommand) Run(ctx context.Context, log *slog.Logger) error {
 
 // serve starts the roles, calls use, and stops them when it returns.
 func (c *runCommand) serve(ctx context.Context, log *slog.Logger, use func(context.Context, *app) error) error {
+	guards, err := c.guards()
+	if err != nil {
+		return err
+	}
 	unlock, err := lockDataDir(c.DataDir)
 	if err != nil {
 		return err
@@ -71,17 +79,25 @@ func (c *runCommand) serve(ctx context.Context, log *slog.Logger, use func(conte
 	}
 	defer listener.Close()
 
-	ctx, stop := context.WithCancel(ctx)
+	// The roles outlive a signal until the requests under way are answered.
+	rolesCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	app, err := c.newApp(ctx, log, listener.Addr())
+	app, err := c.newApp(rolesCtx, log, guards, listener.Addr())
 	if err != nil {
 		return err
 	}
 	if app.broker != nil {
 		defer app.broker.Close()
 	}
-	web := newWebServer(app, listener)
+	web, err := newWebServer(app, listener, c.ProbeListen)
+	if err != nil {
+		return err
+	}
 	defer web.close()
+	defer context.AfterFunc(ctx, func() {
+		web.close()
+		stop()
+	})()
 
 	if err = c.startRoles(app, web); err == nil {
 		web.open()
@@ -110,12 +126,17 @@ func (c *runCommand) setDemoApart() error {
 	return os.Mkdir(c.DataDir, 0o700)
 }
 
-func (c *runCommand) newApp(ctx context.Context, log *slog.Logger, address net.Addr) (*app, error) {
+func (c *runCommand) newApp(ctx context.Context, log *slog.Logger, guards guards, address net.Addr) (*app, error) {
 	app := newApp(ctx, log)
-	app.dataDir, app.url = c.DataDir, "http://"+dialable(address.String())
-	app.registryURL = cmp.Or(c.SchemaRegistry, app.url)
+	app.roles, app.guards = c.Roles, guards
+	app.dataDir, app.url = c.DataDir, guards.scheme()+"://"+dialable(address.String())
 	app.sessionTimeout, app.atLeastOnce = c.SessionTimeout, c.AtLeastOnce
 	var err error
+	if app.ownRegistry = c.Registry.URL == "" || app.has("registry"); app.ownRegistry {
+		app.registry = schemas.NewRegistry(app.url, schemas.WithHTTPClient(&http.Client{Transport: inProcess{app.mux}}))
+	} else if app.registry, err = c.Registry.client(); err != nil {
+		return nil, err
+	}
 	if app.instance, err = instanceName(c.DataDir); err != nil {
 		return nil, err
 	}
@@ -123,6 +144,7 @@ func (c *runCommand) newApp(ctx context.Context, log *slog.Logger, address net.A
 		return nil, err
 	}
 	app.cluster.Partitions = int32(c.Partitions)
+	app.guards.web.Topics = app.cluster.Topics
 	if len(c.Kafka.Brokers) > 0 {
 		return app, nil
 	}

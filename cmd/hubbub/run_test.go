@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,11 +12,7 @@ import (
 	"hubbub/internal/testkit"
 )
 
-func textFile(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "chat.txt")
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
+func textFile(t *testing.T, content string) string { return testkit.WriteFile(t, "chat.txt", content) }
 
 func TestCountEqualsAPlainLoopOnTheRealChat(t *testing.T) {
 	t.Parallel()

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
+	"hubbub/internal/certs"
 	"hubbub/subscriptions"
 	"hubbub/subscriptions/grpcapi"
 )
@@ -20,10 +23,34 @@ type grpcFlags struct {
 	GRPC  string `name:"grpc" help:"Address of a running Hubbub's gRPC API." default:"127.0.0.1:50051"`
 	User  string `help:"Whose subscriptions (default: your login name)." placeholder:"NAME"`
 	Group string `help:"The user's group." default:"default"`
+	Token string `help:"A token, which then says who you are." placeholder:"SECRET"`
+	TLS   bool   `help:"Use TLS, and trust the system's CAs. Each of the next three implies it."`
+	CA    string `name:"ca" help:"PEM certificates that verify Hubbub." placeholder:"FILE"`
+	Cert  string `help:"PEM client certificate, which then says who you are." placeholder:"FILE"`
+	Key   string `help:"Its key." placeholder:"FILE"`
 }
 
-// dialOptions gives what the connection needs beyond plain text.
-func (f grpcFlags) dialOptions() ([]grpc.DialOption, error) { return nil, nil }
+func (f grpcFlags) dialOptions() (options []grpc.DialOption, err error) {
+	if f.Token != "" {
+		options = append(options, grpc.WithPerRPCCredentials(bearer(strings.TrimSpace(f.Token))))
+	}
+	if files := (certs.Files{CA: f.CA, Cert: f.Cert, Key: f.Key, FlagPrefix: "--"}); f.TLS || files.Given() {
+		client, err := files.Client()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, grpc.WithTransportCredentials(credentials.NewTLS(client.Config())))
+	}
+	return options, nil
+}
+
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false }
 
 // call runs use with a client, and words its errors for people.
 func (f grpcFlags) call(ctx context.Context, use func(*grpcapi.Client) error) error {
@@ -47,9 +74,11 @@ func (f grpcFlags) call(ctx context.Context, use func(*grpcapi.Client) error) er
 	}
 	switch message := answer.GRPCStatus().Message(); answer.GRPCStatus().Code() {
 	case codes.Unavailable:
-		return fmt.Errorf("no answer from Hubbub at %s: %s; start hubbub run, or name yours with --grpc", f.GRPC, message)
+		return fmt.Errorf("no answer from Hubbub at %s: %s; start hubbub run, or name yours with --grpc and, for TLS, --tls or --ca", f.GRPC, message)
 	case codes.NotFound:
-		return fmt.Errorf("%s for the user %s; see hubbub subscriptions", message, owner.User)
+		return fmt.Errorf("%s among yours; see hubbub subscriptions", message)
+	case codes.Unauthenticated:
+		return fmt.Errorf("%s; set HUBBUB_TOKEN, or give --cert and --key", message)
 	default:
 		return errors.New(message)
 	}

@@ -14,19 +14,18 @@ import (
 	"hubbub/gateway"
 )
 
-// gatewayAddress says where a command finds a running Hubbub.
-type gatewayAddress struct {
-	URL string `help:"Address of a running Hubbub." default:"http://127.0.0.1:8080"`
-}
-
-func (a gatewayAddress) client() gateway.Client { return gateway.Client{URL: a.URL} }
-
 type topCommand struct {
 	Address gatewayAddress `embed:""`
 	Top     topFlags       `embed:""`
 }
 
-func (c *topCommand) Run(ctx context.Context) error { return c.Top.printFrom(ctx, c.Address.client()) }
+func (c *topCommand) Run(ctx context.Context) error {
+	client, err := c.Address.client()
+	if err != nil {
+		return err
+	}
+	return c.Top.print(ctx, client)
+}
 
 type topFlags struct {
 	Number   uint32 `short:"n" help:"How many words to print; 0 means all." default:"20" placeholder:"N"`
@@ -36,11 +35,7 @@ type topFlags struct {
 	JSON     bool   `help:"Print JSON."`
 }
 
-func (f *topFlags) print(ctx context.Context, url string) error {
-	return f.printFrom(ctx, gateway.Client{URL: url})
-}
-
-func (f *topFlags) printFrom(ctx context.Context, client gateway.Client) error {
+func (f *topFlags) print(ctx context.Context, client gateway.Client) error {
 	entries, err := client.Words(ctx, gateway.Query{Top: int(f.Number), Room: f.Room, Window: f.Window, Trending: f.Trending})
 	if err != nil {
 		return err

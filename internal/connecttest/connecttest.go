@@ -67,12 +67,13 @@ func StartWith(t testing.TB, options connectors.Options) *Worker {
 
 // API is a client that fails the test when a request cannot be made.
 type API struct {
-	URL string
-	t   testing.TB
+	URL  string
+	HTTP *http.Client
+	t    testing.TB
 }
 
 // NewAPI talks to the runtime, or the hubbub process, at url.
-func NewAPI(t testing.TB, url string) API { return API{url, t} }
+func NewAPI(t testing.TB, url string) API { return API{url, http.DefaultClient, t} }
 
 // Do sends a body that is nil, a string taken as it is, or a value for JSON.
 func (a API) Do(method, path string, body any) (code int, answer string) {
@@ -88,7 +89,7 @@ func (a API) Do(method, path string, body any) (code int, answer string) {
 	request, err := http.NewRequestWithContext(a.t.Context(), method, a.URL+path, bytes.NewReader(content))
 	require.NoError(a.t, err)
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	response, err := a.HTTP.Do(request)
 	require.NoError(a.t, err)
 	defer response.Body.Close()
 	content, err = io.ReadAll(response.Body)

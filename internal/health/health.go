@@ -17,7 +17,7 @@ const checkTimeout = 5 * time.Second
 type Monitor struct {
 	mu       sync.Mutex
 	checks   []named[func(context.Context) error]
-	backlogs []named[func(context.Context) (int64, error)]
+	backlogs []named[Backlog]
 }
 
 type named[F any] struct {
@@ -32,11 +32,22 @@ func (m *Monitor) AddReadiness(name string, check func(context.Context) error) {
 	m.checks = append(m.checks, named[func(context.Context) error]{name, check})
 }
 
+// A Backlog tells how much a stage has left to do and, if it can, how much it has done.
+type Backlog func(context.Context) (lag int64, position *int64, err error)
+
+// LagOnly is the Backlog of a stage that has no position.
+func LagOnly(lag func(context.Context) (int64, error)) Backlog {
+	return func(ctx context.Context) (int64, *int64, error) {
+		left, err := lag(ctx)
+		return left, nil, err
+	}
+}
+
 // AddBacklog adds a stage, downstream of those added before.
-func (m *Monitor) AddBacklog(name string, backlog func(context.Context) (int64, error)) {
+func (m *Monitor) AddBacklog(name string, backlog Backlog) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.backlogs = append(m.backlogs, named[func(context.Context) (int64, error)]{name, backlog})
+	m.backlogs = append(m.backlogs, named[Backlog]{name, backlog})
 }
 
 // Ready names every part that is not ready, with its reason.
@@ -78,9 +89,11 @@ type Status struct {
 
 // Stage is one part's share of a Status. A stage that cannot tell has a lag of at least 1.
 type Stage struct {
-	Name  string `json:"name"`
-	Lag   int64  `json:"lag"`
-	Error string `json:"error,omitempty"`
+	Name string `json:"name"`
+	Lag  int64  `json:"lag"`
+	// Position is the sum of the offsets passed, so its growth is the stage's rate.
+	Position *int64 `json:"position,omitempty"`
+	Error    string `json:"error,omitempty"`
 }
 
 // Status asks the stages one after the other, upstream first: work that moves
@@ -94,10 +107,10 @@ func (m *Monitor) Status(ctx context.Context) Status {
 	defer cancel()
 	var status Status
 	for _, backlog := range backlogs {
-		lag, err := backlog.ask(ctx)
-		stage := Stage{Name: backlog.name, Lag: lag}
+		lag, position, err := backlog.ask(ctx)
+		stage := Stage{Name: backlog.name, Lag: lag, Position: position}
 		if err != nil {
-			stage.Lag, stage.Error = max(lag, 1), err.Error()
+			stage.Lag, stage.Position, stage.Error = max(lag, 1), nil, err.Error()
 		}
 		status.Lag += stage.Lag
 		status.Stages = append(status.Stages, stage)

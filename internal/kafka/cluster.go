@@ -3,14 +3,17 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
 
+	"hubbub/internal/certs"
 	"hubbub/internal/topics"
 )
 
@@ -23,45 +26,6 @@ const (
 	probeTimeout = 10 * time.Second
 )
 
-// Flags say how to reach a Hubbub's Kafka.
-type Flags struct {
-	Brokers       []string `help:"Kafka brokers. Without them: the embedded broker of a local hubbub run." placeholder:"HOST:PORT"`
-	TopicPrefix   string   `help:"Start of every topic and group name." default:"hubbub"`
-	MessagesTopic string   `help:"Topic of chat messages (default: PREFIX.messages)." placeholder:"TOPIC"`
-}
-
-// Kafka's own limit is 249; the rest is room for our suffixes.
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
-
-// Cluster describes the cluster without dialling it.
-func (f Flags) Cluster() (*Cluster, error) {
-	cluster := &Cluster{Brokers: f.Brokers, Topics: topics.WithPrefix(f.TopicPrefix)}
-	if len(f.Brokers) == 0 {
-		cluster.Brokers = []string{DefaultAddress}
-	}
-	if f.MessagesTopic != "" {
-		cluster.Topics.Messages = f.MessagesTopic
-	}
-	for _, name := range []string{f.TopicPrefix, cluster.Topics.Messages} {
-		if !topicName.MatchString(name) {
-			return nil, fmt.Errorf("%q cannot name a topic: use 1 to 200 ASCII letters, digits, '.', '_' and '-'", name)
-		}
-	}
-	return cluster, nil
-}
-
-// Connect describes the cluster and makes sure that it answers.
-func (f Flags) Connect(ctx context.Context) (*Cluster, error) {
-	cluster, err := f.Cluster()
-	if err != nil {
-		return nil, err
-	}
-	if cluster.Embedded, err = cluster.Probe(ctx); err != nil {
-		return nil, fmt.Errorf("%w; start hubbub run, or name your cluster with --brokers", err)
-	}
-	return cluster, nil
-}
-
 // Cluster is the Kafka that one Hubbub lives on.
 type Cluster struct {
 	Brokers []string
@@ -70,19 +34,30 @@ type Cluster struct {
 	Embedded bool
 	// Partitions is how many a new topic gets; 0 picks a default.
 	Partitions int32
+
+	tls      *certs.Client
+	sasl     sasl.Mechanism
+	saslUser string
 }
 
 // Options gives the client settings, followed by extra. franz-go's defaults
 // already wait for all replicas and partition keys by murmur2, as Java does.
 func (c *Cluster) Options(extra ...kgo.Opt) []kgo.Opt {
-	return append([]kgo.Opt{
+	options := []kgo.Opt{
 		kgo.SeedBrokers(c.Brokers...),
 		kgo.ClientID("hubbub"),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ProducerBatchMaxBytes(topics.MaxRecordBytes),
 		kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.DisableClientMetrics(),
-	}, extra...)
+	}
+	if c.tls != nil {
+		options = append(options, kgo.Dialer(c.tls.Dial))
+	}
+	if c.sasl != nil {
+		options = append(options, kgo.SASL(c.sasl))
+	}
+	return append(options, extra...)
 }
 
 // Client makes a client with Options.
@@ -108,7 +83,18 @@ func (c *Cluster) Probe(ctx context.Context) (embedded bool, err error) {
 	defer cancel()
 	metadata, err := kadm.NewClient(client).BrokerMetadata(ctx)
 	if err != nil {
-		return false, fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
+		return false, c.Unreachable(err)
 	}
 	return metadata.Cluster == EmbeddedClusterID, nil
+}
+
+// Unreachable words the failure of a request, with the address and with any certificate or login that is at fault.
+func (c *Cluster) Unreachable(err error) error {
+	if errors.Is(err, kerr.SaslAuthenticationFailed) {
+		return fmt.Errorf("the brokers at %s refuse the password of %s: %w", c, c.principal(), err)
+	}
+	if c.tls != nil {
+		err = c.tls.Explain(err)
+	}
+	return fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"hubbub/internal/topics"
 )
@@ -25,7 +27,7 @@ const (
 var ErrTopicSettings = errors.New("wrong topic settings")
 
 // EnsureTopics creates those of the topics that are missing, and refuses a
-// table topic that deletes by age.
+// table topic that deletes by age. Topics that ACLs hide are another role's concern.
 func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error {
 	client, err := c.Client()
 	if err != nil {
@@ -38,22 +40,27 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 	for i, spec := range specs {
 		names[i] = spec.Name
 	}
-	metadata, err := admin.Metadata(ctx, names...)
+	metadata, err := describeTopics(ctx, client, names...)
 	if err != nil {
-		return fmt.Errorf("cannot reach Kafka at %s: %w", c, err)
+		return c.Unreachable(err)
 	}
-	partitions := map[string]int32{}
+	partitions, hidden := map[string]int32{}, map[string]bool{}
+	for _, topic := range metadata.Topics {
+		partitions[*topic.Topic], hidden[*topic.Topic] = int32(len(topic.Partitions)), topic.ErrorCode == kerr.TopicAuthorizationFailed.Code
+	}
 	var tables, created []string
 	for _, spec := range specs {
-		if found := len(metadata.Topics[spec.Name].Partitions); found > 0 {
-			partitions[spec.Name] = int32(found)
-			if spec.Compacted {
-				tables = append(tables, spec.Name)
-			}
+		if partitions[spec.Name] > 0 && spec.Compacted {
+			tables = append(tables, spec.Name)
+		}
+		if partitions[spec.Name] > 0 || hidden[spec.Name] {
 			continue
 		}
 		partitions[spec.Name] = c.partitionsFor(spec, partitions[spec.Partner])
-		if err := c.create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers)); err != nil {
+		err := c.create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers))
+		if errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return fmt.Errorf("topic %s does not exist at %s, and %s lacks the ACL Create on it", spec.Name, c, c.principal())
+		} else if err != nil {
 			return fmt.Errorf("creating topic %s at %s: %w", spec.Name, c, err)
 		}
 		created = append(created, spec.Name)
@@ -61,7 +68,7 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 	if err := awaitLeaders(ctx, admin, created); err != nil {
 		return err
 	}
-	return checkCompacted(ctx, admin, tables)
+	return checkCompacted(ctx, client, tables)
 }
 
 // awaitLeaders waits out the moment that a broker needs to take up a new topic.
@@ -116,16 +123,23 @@ func (c *Cluster) create(ctx context.Context, admin *kadm.Client, spec topics.Sp
 	return err
 }
 
-func checkCompacted(ctx context.Context, admin *kadm.Client, tables []string) error {
-	described, err := admin.DescribeTopicConfigs(ctx, tables...)
+// checkCompacted passes over the topics whose settings we may not read.
+func checkCompacted(ctx context.Context, client *kgo.Client, tables []string) error {
+	if len(tables) == 0 {
+		return nil
+	}
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, table := range tables {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: table})
+	}
+	described, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return fmt.Errorf("reading the topics' settings: %w", err)
 	}
-	for _, topic := range described {
+	for _, topic := range described.Resources {
 		for _, config := range topic.Configs {
-			if config.Key == "cleanup.policy" && strings.Contains(config.MaybeValue(), "delete") {
-				return fmt.Errorf("%w: %s holds state but has cleanup.policy=%s; set it to compact",
-					ErrTopicSettings, topic.Name, config.MaybeValue())
+			if config.Name == "cleanup.policy" && config.Value != nil && strings.Contains(*config.Value, "delete") {
+				return fmt.Errorf("%w: %s holds state but has cleanup.policy=%s; set it to compact", ErrTopicSettings, topic.ResourceName, *config.Value)
 			}
 		}
 	}

@@ -104,8 +104,6 @@ func TestBadRequestsGetConfluentsCodesAndStoreNothing(t *testing.T) {
 	} {
 		a.refuses("POST /subjects/b/versions", request, code)
 	}
-	status, _ := a.call("POST /subjects/b/versions", body(`"int"`), "Sec-Fetch-Site", "cross-site")
-	require.Equal(t, http.StatusForbidden, status)
 	a.gives("GET /subjects", "", `["a"]`)
 }
 

@@ -1,7 +1,6 @@
 package testkit
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hubbub/internal/certs"
 	"hubbub/internal/kafka"
 	"hubbub/internal/topics"
 )
@@ -49,12 +49,15 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 // Output runs a hubbub command that must succeed, and gives its standard output.
 func Output(t testing.TB, args ...string) string {
 	t.Helper()
-	var stderr bytes.Buffer
-	command := Command(t, args...)
-	command.Stderr = &stderr
-	stdout, err := command.Output()
-	require.NoError(t, err, "hubbub %v: %s", args, &stderr)
-	return string(stdout)
+	return string(succeed(t, Command(t, args...)))
+}
+
+// Failure runs a hubbub command that must fail, and gives all that it has printed.
+func Failure(t testing.TB, args ...string) string {
+	t.Helper()
+	output, err := Command(t, args...).CombinedOutput()
+	require.Error(t, err, "hubbub %v: %s", args, output)
+	return string(output)
 }
 
 // Hubbub is a `hubbub run` process on ports and a data folder of its own.
@@ -64,6 +67,8 @@ type Hubbub struct {
 	Kafka *Kafka
 	// Args follow the ports and folder, and Env the test's environment, at each Start.
 	Args, Env []string
+	// HTTP is the client for URL.
+	HTTP *http.Client
 
 	t       testing.TB
 	listen  string
@@ -86,6 +91,7 @@ func NewHubbub(t testing.TB, args ...string) *Hubbub {
 	dir, listen := t.TempDir(), FreeAddress()
 	h := &Hubbub{
 		URL: "http://" + listen, GRPCAddress: FreeAddress(), DataDir: filepath.Join(dir, "data"), Args: args,
+		HTTP: &http.Client{Transport: http.DefaultTransport},
 		Kafka: &Kafka{Cluster: &kafka.Cluster{
 			Brokers: []string{FreeAddress()}, Topics: topics.WithPrefix(topics.DefaultPrefix), Embedded: true,
 		}},
@@ -98,6 +104,27 @@ func NewHubbub(t testing.TB, args ...string) *Hubbub {
 		}
 	})
 	return h
+}
+
+// Trust is for a process that serves TLS under this CA.
+func (h *Hubbub) Trust(ca *Identity) {
+	client, err := certs.Files{CA: ca.CertFile}.Client()
+	require.NoError(h.t, err)
+	h.URL, h.HTTP.Transport = "https://"+h.listen, client.Transport()
+}
+
+// Authorize sends a token with every request.
+func (h *Hubbub) Authorize(token string) { h.HTTP.Transport = withToken{h.HTTP.Transport, token} }
+
+type withToken struct {
+	next  http.RoundTripper
+	token string
+}
+
+func (w withToken) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+w.token)
+	return w.next.RoundTrip(request)
 }
 
 // Start starts the process without waiting for it.
@@ -163,7 +190,7 @@ func (h *Hubbub) Get(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := h.HTTP.Do(request)
 	if err != nil {
 		return nil, err
 	}

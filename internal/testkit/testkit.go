@@ -2,15 +2,20 @@
 package testkit
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Patience is how long a test waits for anything. It is generous because a
@@ -89,4 +94,42 @@ func FreeAddress() string {
 			return address
 		}
 	}
+}
+
+// Tool prepares another project's program, which is killed when the test ends.
+func Tool(t testing.TB, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		Missing(t, "this test needs "+name+" on PATH")
+	}
+	return exec.CommandContext(t.Context(), name, args...)
+}
+
+// Run runs a Tool that must succeed, and gives its standard output.
+func Run(t testing.TB, name string, args ...string) []byte {
+	t.Helper()
+	return succeed(t, Tool(t, name, args...))
+}
+
+func succeed(t testing.TB, command *exec.Cmd) []byte {
+	t.Helper()
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	require.NoError(t, err, "%v: %s%s", command.Args, stdout, &stderr)
+	return stdout
+}
+
+// AwaitText waits until what read gives holds all the fragments.
+func AwaitText(t testing.TB, read func() string, fragments ...string) {
+	t.Helper()
+	Eventually(t, func() error {
+		text := read()
+		for _, fragment := range fragments {
+			if !strings.Contains(text, fragment) {
+				return fmt.Errorf("%q is not in: %s", fragment, text)
+			}
+		}
+		return nil
+	})
 }
