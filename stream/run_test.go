@@ -196,3 +196,21 @@ func TestWhatCannotWorkIsRefused(t *testing.T) {
 	options.TableTopic = r.topic("wider", true)
 	require.ErrorContains(t, stream.Run(t.Context(), r.graph, options), "has 2 partitions and "+options.TableTopic+" has 3")
 }
+
+func TestAStopCommitsTheOpenBatch(t *testing.T) {
+	r := newRig(t, 1)
+	ctx, stop := context.WithCancel(t.Context())
+	r.define(func(record goka.Context, _ string) {
+		stop()
+		count, _ := totals.Get(record)
+		totals.Set(record, count+1)
+		r.output.Emit(record, record.Key(), count+1)
+	})
+	r.send("kafka", 100)
+	require.NoError(t, stream.Run(ctx, r.graph, r.options("a")))
+	written := r.last(r.table)["kafka"]
+	require.Positive(t, written)
+	positions, err := stream.Positions(t.Context(), r.client, r.group, r.input.Name)
+	require.NoError(t, err)
+	require.Equal(t, written, positions[0].Committed)
+}

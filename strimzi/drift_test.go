@@ -40,6 +40,7 @@ func TestUsersHaveTheACLsThatTheirRolesNeedAndNoMore(t *testing.T) {
 	users := manifests.Read(t, "base/kafka/users.yaml").OfKind("KafkaUser")
 	require.Len(t, users, len(needed))
 	for name, acls := range needed {
-		assert.ElementsMatch(t, acls, users[name].ACLs(), name)
+		assert.Subset(t, users[name].ACLs(), acls, name)
+		assert.Subset(t, acls, users[name].ACLs(), name)
 	}
 }
