@@ -52,6 +52,20 @@ deploy-check:
 	go test -tags deploy -count=1 -v ./strimzi
 	go test -tags deploy -count=1 -run Manifest ./cmd/hubbub
 
+## bench: the word count beside Kafka Streams and stock goka; ARGS='--input FILE' takes your own export
+bench: build bench/out/wordcount
+	bench/out/wordcount $(ARGS)
+
+## bench-wildcard, bench-outbox: the subscription index beside Quamina, and the relay beside Watermill
+bench-%: bench/out/%
+	$< $(ARGS)
+
+.PRECIOUS: bench/out/%
+bench/out/%: FORCE
+	cd bench && go build -o out/$* ./$*
+
+FORCE:
+
 ## lint: golangci-lint on all Go; the page's linter and type checker
 lint: $(PAGE)/node_modules/.package-lock.json
 	golangci-lint run ./...
