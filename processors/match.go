@@ -153,11 +153,8 @@ func (m *Matcher) update(record *kgo.Record) error {
 }
 
 func (m *Matcher) match(ctx goka.Context, value []byte) {
-	received := &kgo.Record{Value: value}
-	for name, value := range ctx.Headers() {
-		received.Headers = append(received.Headers, kgo.RecordHeader{Key: name, Value: value})
-	}
-	event, err := schemas.DecodeEvent(received)
+	p := stream.PartitionOf(ctx)
+	event, err := schemas.DecodeEvent(&kgo.Record{Value: value, Headers: p.Headers(ctx)})
 	if err != nil {
 		deadLetter(ctx, m.topics.DeadLetters, value, err)
 		return
@@ -166,7 +163,7 @@ func (m *Matcher) match(ctx goka.Context, value []byte) {
 	if len(matches) == 0 {
 		return
 	}
-	shared, p := event.Record(m.topics.Matches, ""), stream.PartitionOf(ctx)
+	shared := event.Record(m.topics.Matches, "")
 	forAll, forChat := event.VisibleTo(""), event.VisibleTo(schemas.ChatGroup)
 	for _, s := range matches {
 		if forAll || (forChat && s.inChat) {

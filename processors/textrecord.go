@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/lovoo/goka"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -44,13 +43,21 @@ func (c textChange) record(topic, id string) *kgo.Record {
 	return record
 }
 
-func parseTextChange(value []byte, headers goka.Headers) (textChange, error) {
-	c := textChange{text: string(value), roomID: string(headers[headerRoom]), replaces: string(headers[headerReplaces])}
+func parseTextChange(value []byte, headers []kgo.RecordHeader) (textChange, error) {
+	header := func(name string) []byte {
+		for _, h := range headers {
+			if h.Key == name {
+				return h.Value
+			}
+		}
+		return nil
+	}
+	c := textChange{text: string(value), roomID: string(header(headerRoom)), replaces: string(header(headerReplaces))}
 	var err error
-	if c.generation, err = strconv.ParseInt(string(headers[headerGeneration]), 10, 64); err != nil {
+	if c.generation, err = strconv.ParseInt(string(header(headerGeneration)), 10, 64); err != nil {
 		return c, fmt.Errorf("the header %q is not a number", headerGeneration)
 	}
-	if c.sentAt, err = strconv.ParseInt(string(headers[headerTime]), 10, 64); err != nil {
+	if c.sentAt, err = strconv.ParseInt(string(header(headerTime)), 10, 64); err != nil {
 		return c, fmt.Errorf("the header %q is not a number", headerTime)
 	}
 	return c, nil

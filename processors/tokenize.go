@@ -37,7 +37,7 @@ func (c *counting) tokenizeStage() stage {
 }
 
 func (t *tokenizer) receive(ctx goka.Context, value []byte) {
-	change, err := parseTextChange(value, ctx.Headers())
+	change, err := parseTextChange(value, stream.PartitionOf(ctx).Headers(ctx))
 	if err != nil {
 		deadLetter(ctx, t.topics.DeadLetters, value, err)
 		return

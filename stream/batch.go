@@ -1,7 +1,11 @@
 package stream
 
 import (
+	"cmp"
+	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lovoo/goka"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,8 +21,8 @@ type Batch struct {
 	held bool
 }
 
-// Hold makes the next batch follow at once, without input. That lets a long job,
-// such as a pass over the whole table, commit in steps before input goes on.
+// Hold commits this batch and makes the next follow at once, without input. That
+// lets a long job, such as a pass over the whole table, commit in steps before input goes on.
 func (b *Batch) Hold() { b.held = true }
 
 // Partition is one partition of a running graph. All that is done through it
@@ -34,11 +38,14 @@ type Partition struct {
 	note  string
 	moved bool // next or note differ from what is committed
 
-	tableWrites []*kgo.Record
+	ends map[string]int64 // per input topic, as far as fetches have shown
+
+	// lastTableWrite is the offset that Kafka gave it.
+	lastTableWrite atomic.Int64
 }
 
 func newPartition(s *session, id int32) *Partition {
-	return &Partition{id: id, session: s, sums: map[sumsKey]*Sums{}, next: map[string]int64{}}
+	return &Partition{id: id, session: s, sums: map[sumsKey]*Sums{}, next: map[string]int64{}, ends: map[string]int64{}}
 }
 
 type sessionKey struct{}
@@ -49,6 +56,17 @@ func PartitionOf(ctx goka.Context) *Partition {
 		return s.byID[ctx.Partition()]
 	}
 	return nil
+}
+
+// Headers gives those of a callback's record, without the map that goka builds for them.
+func (p *Partition) Headers(ctx goka.Context) []kgo.RecordHeader {
+	records, offset := p.session.polled[topicPartition{string(ctx.Topic()), p.id}], ctx.Offset()
+	// Offsets have gaps only at markers and after compaction.
+	at := int(offset - records[0].Offset)
+	if at >= len(records) || records[at].Offset != offset {
+		at, _ = slices.BinarySearchFunc(records, offset, func(r *kgo.Record, offset int64) int { return cmp.Compare(r.Offset, offset) })
+	}
+	return records[at].Headers
 }
 
 // ID is the partition's number.
@@ -81,16 +99,25 @@ func (p *Partition) Scan(from string, visit func(key string, value []byte) bool)
 // Delete removes a key from the table. The graph must have one.
 func (p *Partition) Delete(key string) { p.table.stage(key, nil) }
 
-// appendTableWrites adds one record for each key that the batch has written.
-func (p *Partition) appendTableWrites(records []*kgo.Record) []*kgo.Record {
-	if p.table == nil {
-		return records
+// waiting is the number of input offsets that are known to be ready.
+func (p *Partition) waiting() (offsets int64) {
+	for topic, end := range p.ends {
+		offsets += max(0, end-p.next[topic])
 	}
-	p.tableWrites = p.table.stagedRecords()
-	for _, record := range p.tableWrites {
-		record.Headers = p.session.outputs.tableHeaders[string(record.Key)]
+	return offsets
+}
+
+// sendTableWrites sends the last value of each key. No callback runs until the commit is over, so they are lent, not copied.
+func (p *Partition) sendTableWrites(ctx context.Context, headers map[string][]kgo.RecordHeader) int {
+	w := p.session.writer
+	written := func(record *kgo.Record, err error) {
+		p.lastTableWrite.Store(record.Offset)
+		w.recycled(record, err)
 	}
-	return append(records, p.tableWrites...)
+	for key, value := range p.table.staged.all() {
+		w.produceCopy(ctx, kgo.Record{Topic: p.table.origin.topic, Partition: p.id, Key: key, Value: value, Headers: headers[string(key)]}, written)
+	}
+	return p.table.staged.count
 }
 
 func (p *Partition) appendPositions(positions []position) []position {
@@ -101,14 +128,11 @@ func (p *Partition) appendPositions(positions []position) []position {
 }
 
 // committed lets the local table take what Kafka now has.
-func (p *Partition) committed() error {
-	p.moved = false
-	if p.table == nil {
-		return nil
+func (p *Partition) committed() {
+	clear(p.sums)
+	if p.moved = false; p.table != nil && p.table.stagedSize() > 0 {
+		p.table.commit(p.lastTableWrite.Load())
 	}
-	written := p.tableWrites
-	p.tableWrites = nil
-	return p.table.commit(written)
 }
 
 // outputs gathers what the partitions' goroutines emit during a batch.
@@ -142,6 +166,14 @@ func (o *outputs) take() []*kgo.Record {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	records := o.records
-	o.records, o.tableHeaders = nil, nil
+	o.records = make([]*kgo.Record, 0, len(records))
 	return records
+}
+
+func (o *outputs) takeTableHeaders() map[string][]kgo.RecordHeader {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	headers := o.tableHeaders
+	o.tableHeaders = nil
+	return headers
 }

@@ -2,7 +2,7 @@
 //
 // [Run] plugs a franz-go transport into goka. Input is processed in batches,
 // and a batch's outputs, table writes and input offsets commit in one Kafka
-// transaction. Batches grow under load and hold single records when idle.
+// transaction. While more input is waiting, several batches share a transaction.
 //
 // Tables live on disk, behind a write cache, and are rebuilt from their topics
 // when lost. Keys are partitioned by murmur2, as Java clients do.

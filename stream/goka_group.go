@@ -13,9 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Enough that the goroutines between us and a callback rarely wait for each other.
-const claimBuffer = 256
-
 // runGoka runs a goka processor for the length of one session. One processor for
 // all sessions would sleep five seconds at each rebalance.
 func runGoka(ctx context.Context, s *session, work func(context.Context, func(inputs) error) error) error {
@@ -27,7 +24,8 @@ func runGoka(ctx context.Context, s *session, work func(context.Context, func(in
 
 	processor, err := goka.NewProcessor(nil, s.graph, slices.Concat(s.Goka, transportOptions(s), []goka.ProcessorOption{
 		goka.WithConsumerGroupBuilder(func([]string, string, string) (sarama.ConsumerGroup, error) { return group, nil }),
-		goka.WithPartitionChannelSize(claimBuffer),
+		// With room for a whole batch, the goroutines between us and a callback never wait for each other.
+		goka.WithPartitionChannelSize(s.MaxBatch),
 		goka.WithLogger(slog.NewLogLogger(s.Logger.Handler(), slog.LevelDebug)),
 	})...)
 	if err == nil {
@@ -54,9 +52,11 @@ type gokaGroup struct {
 	stopGoka func()
 	outcome  error
 
-	claims  map[topicPartition]*claim
-	pending atomic.Int64
-	through chan struct{}
+	claims map[topicPartition]*claim
+	// messages serve for every batch, as goka is done with them by its end.
+	messages []sarama.ConsumerMessage
+	pending  atomic.Int64
+	through  chan struct{}
 }
 
 func (g *gokaGroup) Consume(_ context.Context, topics []string, handler sarama.ConsumerGroupHandler) error {
@@ -69,7 +69,7 @@ func (g *gokaGroup) Consume(_ context.Context, topics []string, handler sarama.C
 	for _, topic := range topics {
 		for _, p := range g.session.partitions {
 			origin := topicPartition{topic, p.id}
-			g.claims[origin] = &claim{origin: origin, messages: make(chan *sarama.ConsumerMessage, claimBuffer)}
+			g.claims[origin] = &claim{origin: origin, messages: make(chan *sarama.ConsumerMessage, g.session.MaxBatch)}
 		}
 	}
 	if err := handler.Setup(g); err != nil {
@@ -80,7 +80,10 @@ func (g *gokaGroup) Consume(_ context.Context, topics []string, handler sarama.C
 		claiming.Go(func() {
 			// A claim ends early when a callback has failed; Cleanup then says why.
 			defer cancel()
-			_ = handler.ConsumeClaim(g, c)
+			// goka selects on the context for each record, and sharing its lock costs.
+			own, release := context.WithCancel(ctx)
+			defer release()
+			_ = handler.ConsumeClaim(claimSession{g, own}, c)
 		})
 	}
 	g.outcome = g.work(ctx, g.process)
@@ -96,13 +99,21 @@ func (g *gokaGroup) process(polled inputs) error {
 		return nil
 	}
 	g.pending.Store(int64(count))
-	var feeding sync.WaitGroup
-	defer feeding.Wait()
+	g.messages = slices.Grow(g.messages[:0], count)
+	var headers headerSlab
 	for origin, records := range polled {
-		feeding.Go(func() { g.claims[origin].feed(g.ctx, records) })
+		claim := g.claims[origin].messages
+		for _, record := range records {
+			g.messages = append(g.messages, sarama.ConsumerMessage{
+				Topic: record.Topic, Partition: record.Partition, Offset: record.Offset,
+				Key: record.Key, Value: record.Value, Timestamp: record.Timestamp, Headers: headers.convert(record.Headers),
+			})
+			claim <- &g.messages[len(g.messages)-1]
+		}
 	}
 	select {
 	case <-g.through:
+		clear(g.messages)
 		return nil
 	case <-g.ctx.Done():
 		return g.ctx.Err()
@@ -128,6 +139,13 @@ func (g *gokaGroup) GenerationID() int32      { return g.session.generation }
 func (g *gokaGroup) Errors() <-chan error     { return nil }
 func (g *gokaGroup) Close() error             { return nil }
 
+type claimSession struct {
+	*gokaGroup
+	ctx context.Context
+}
+
+func (s claimSession) Context() context.Context { return s.ctx }
+
 type claim struct {
 	sarama.ConsumerGroupClaim
 	origin   topicPartition
@@ -139,19 +157,24 @@ func (c *claim) Partition() int32                         { return c.origin.part
 func (c *claim) InitialOffset() int64                     { return sarama.OffsetOldest }
 func (c *claim) Messages() <-chan *sarama.ConsumerMessage { return c.messages }
 
-func (c *claim) feed(ctx context.Context, records []*kgo.Record) {
-	for _, record := range records {
-		message := &sarama.ConsumerMessage{
-			Topic: record.Topic, Partition: record.Partition, Offset: record.Offset,
-			Key: record.Key, Value: record.Value, Timestamp: record.Timestamp,
-		}
-		for _, header := range record.Headers {
-			message.Headers = append(message.Headers, &sarama.RecordHeader{Key: []byte(header.Key), Value: header.Value})
-		}
-		select {
-		case c.messages <- message:
-		case <-ctx.Done():
-			return
-		}
+// headerSlab converts headers without an allocation for each.
+type headerSlab struct {
+	values   []sarama.RecordHeader
+	pointers []*sarama.RecordHeader
+	names    []byte
+}
+
+func (s *headerSlab) convert(headers []kgo.RecordHeader) []*sarama.RecordHeader {
+	if len(headers) > len(s.values) {
+		size := len(headers) * 32
+		s.values, s.pointers, s.names = make([]sarama.RecordHeader, size), make([]*sarama.RecordHeader, size), make([]byte, 0, size*8)
 	}
+	converted := s.pointers[:len(headers):len(headers)]
+	for i, header := range headers {
+		s.names = append(s.names, header.Key...)
+		s.values[i] = sarama.RecordHeader{Key: s.names[len(s.names)-len(header.Key):], Value: header.Value}
+		converted[i] = &s.values[i]
+	}
+	s.values, s.pointers = s.values[len(headers):], s.pointers[len(headers):]
+	return converted
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,8 +19,14 @@ func (l layout) partitions(topic string) int { return len(l[topic].Partitions) }
 
 // partitionFor places a key as Java's default partitioner does.
 func partitionFor(key string, partitions int) int32 {
-	return int32(murmur2.Partition(&kgo.Record{Key: []byte(key)}, partitions))
+	record := keyHolders.Get().(*kgo.Record)
+	defer keyHolders.Put(record)
+	record.Key = append(record.Key[:0], key...)
+	return int32(murmur2.Partition(record, partitions))
 }
+
+// The partitioner wants a whole record, whose key must not be nil.
+var keyHolders = sync.Pool{New: func() any { return &kgo.Record{Key: []byte{}} }}
 
 // For records with a key this partitioner has no state, so it can be shared.
 var murmur2 = kgo.StickyKeyPartitioner(nil).ForTopic("")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -22,13 +21,10 @@ type member struct {
 	admin  *kadm.Client
 	topics layout
 	writer *writer
-	// stopping ends when Run's caller wants it to. A session that is processing then commits its batch.
-	stopping   context.Context
-	processing atomic.Bool
 
-	mu            sync.Mutex
-	cancelSession func()
-	working       sync.WaitGroup
+	mu sync.Mutex
+	// stopSession gives the open batch some time to be committed.
+	stopSession func(grace time.Duration)
 }
 
 // participate joins the group and works until something fails or ctx ends.
@@ -40,22 +36,21 @@ func (r *runner) participate(ctx context.Context) error {
 	}
 	defer adminClient.Close()
 
-	m := &member{runner: r, client: adminClient, admin: kadm.NewClient(adminClient), stopping: ctx, cancelSession: func() {}}
+	m := &member{runner: r, client: adminClient, admin: kadm.NewClient(adminClient), stopSession: func(time.Duration) {}}
 	if m.topics, err = r.prepareTopics(ctx, m.admin); err != nil {
 		return err
 	}
 	if m.writer, err = m.newWriter(ctx, clientOptions); err != nil {
 		return err
 	}
-	defer m.writer.client.Close()
+	defer m.writer.close()
 	m.evictPredecessor(ctx)
 
-	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	clientCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	revoked := func(context.Context, *kgo.Client, map[string][]int32) { m.endSession() }
-	consumer, err := kgo.NewClient(slices.Concat([]kgo.Opt{kgo.FetchMaxBytes(maxFetchBytes)}, clientOptions, readCommitted(), []kgo.Opt{
+	consumer, err := kgo.NewClient(slices.Concat(smallFetches(), clientOptions, readCommitted(), []kgo.Opt{
 		kgo.WithContext(clientCtx),
 		kgo.ConsumerGroup(r.group),
 		kgo.ConsumeTopics(r.inputs()...),
@@ -68,23 +63,16 @@ func (r *runner) participate(ctx context.Context) error {
 		kgo.OnPartitionsAssigned(func(_ context.Context, client *kgo.Client, assigned map[string][]int32) {
 			m.startSession(ctx, fail, client, assigned)
 		}),
-		kgo.OnPartitionsRevoked(revoked),
-		kgo.OnPartitionsLost(revoked),
+		kgo.OnPartitionsRevoked(func(context.Context, *kgo.Client, map[string][]int32) { m.endSession(drainTimeout) }),
+		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) { m.endSession(0) }),
 		kgo.WithHooks(groupErrorHook(fail)),
 	})...)
 	if err != nil {
 		return permanentError{err}
 	}
 
-	select {
-	case <-ctx.Done():
-	case <-m.stopping.Done():
-		if m.processing.Load() {
-			sleep(ctx, drainTimeout)
-		}
-		fail(m.stopping.Err())
-	}
-	m.endSession()
+	<-ctx.Done()
+	m.endSession(drainTimeout)
 	// Leaving spares the others a time-out, but is not worth waiting for a broker that is gone.
 	defer time.AfterFunc(leaveTimeout, abandon).Stop()
 	consumer.Close()
@@ -103,27 +91,40 @@ func (fail groupErrorHook) OnGroupManageError(err error) {
 func (m *member) startSession(ctx context.Context, fail context.CancelCauseFunc, consumer *kgo.Client, assigned map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ctx.Err() != nil || m.stopping.Err() != nil {
+	if ctx.Err() != nil {
 		return
 	}
 	// The session commits under this generation alone: once the group has moved
 	// on, the broker refuses it, however long this process was stalled.
-	s := &session{member: m, consumer: consumer}
+	s := &session{member: m, consumer: consumer, totals: map[string]*totals{}}
 	s.memberID, s.generation = consumer.GroupMetadata()
-	ctx, m.cancelSession = context.WithCancel(ctx)
-	m.working.Go(func() {
-		if err := s.run(ctx, assigned); err != nil && (ctx.Err() == nil || s.commitFailed) {
+	var finish context.CancelFunc
+	s.finish, finish = context.WithCancel(ctx)
+	ctx, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	var working sync.WaitGroup
+	working.Go(func() {
+		err := s.run(ctx, assigned)
+		if m.writer.open && m.AtLeastOnce {
+			m.Observer.Repeating()
+		}
+		// What was sent but not committed must not become part of the next session's commit.
+		if m.writer.open || s.commitFailed || err != nil && s.finish.Err() == nil {
 			fail(err)
 		}
 	})
+	m.stopSession = func(grace time.Duration) {
+		defer abandon()
+		finish()
+		defer time.AfterFunc(grace, abandon).Stop()
+		working.Wait()
+	}
 }
 
-// endSession drops a batch that is being processed, and waits for one that is being committed.
-func (m *member) endSession() {
+// endSession waits for a commit that is under way, whatever the grace.
+func (m *member) endSession(grace time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.cancelSession()
-	m.working.Wait()
+	m.stopSession(grace)
 }
 
 // evictPredecessor removes what a crash of this instance left in the group, which

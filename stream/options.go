@@ -27,9 +27,9 @@ type Options struct {
 	// long its open transaction holds readers up. The default is 10 seconds.
 	SessionTimeout time.Duration
 	// AtLeastOnce does without transactions: outputs, table writes and offsets are
-	// written in this order, so a crash between them repeats the batch.
+	// written in this order, so a crash between them repeats all since the last commit.
 	AtLeastOnce bool
-	// MaxBatch limits the input records of a batch, whose outputs are held in memory. The default is 50,000.
+	// MaxBatch limits the input records of a batch, whose outputs are held in memory. The default is 4,000.
 	MaxBatch int
 	// TableTopic replaces goka's name for the group table, "<group>-table".
 	TableTopic string
@@ -51,14 +51,14 @@ type Observer struct {
 	Running func(bool)
 	// Restoring gets the number of offsets that tables have yet to read: as they go, and 0 at the end.
 	Restoring func(remaining int64)
-	// Committed follows each batch that had input or output.
+	// Committed follows each commit that had input or output.
 	Committed func(Commit)
-	// Repeating says that a commit failed half-way under AtLeastOnce, so that its
-	// outputs and table writes may happen twice.
+	// Repeating says that outputs or table writes were sent but not committed under
+	// AtLeastOnce, and so may happen twice.
 	Repeating func()
 }
 
-// Commit describes a committed batch.
+// Commit describes the batches of one commit.
 type Commit struct {
 	// Inputs and Outputs count records; table writes are outputs.
 	Inputs, Outputs int
@@ -72,12 +72,16 @@ const (
 	defaultSessionTimeout = 10 * time.Second
 	// A transaction that times out is retried, so the limit must leave room for a busy broker.
 	minTransactionTimeout = 5 * time.Second
-	// Beyond this, commits are no cheaper per record and a batch only takes more memory.
-	maxBatchRecords = 50_000
+	// Larger batches are no cheaper per record, and only take more memory.
+	maxBatchRecords = 4000
 	minBatchRecords = 100
-	maxFetchBytes   = 16 << 20
-	idleInterval    = time.Second
-	// drainTimeout is how long a stop waits for the callbacks of the open batch.
+	// A fetch grows severalfold when it is decompressed and parsed.
+	maxFetchBytes          = 2 << 20
+	maxFetchPartitionBytes = 256 << 10
+	// fetchPatience is how long a commit waits for input that is known to be there.
+	fetchPatience = 200 * time.Millisecond
+	idleInterval  = time.Second
+	// drainTimeout is how long a stop or a rebalance waits for the callbacks of the open batch.
 	drainTimeout = 5 * time.Second
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/lovoo/goka"
 )
@@ -21,7 +22,7 @@ func Run(ctx context.Context, graph *goka.GroupGraph, options Options) error {
 	if err != nil {
 		return err
 	}
-	r := &runner{Options: options, graph: graph, group: string(graph.Group()), batchLimit: options.MaxBatch}
+	r := &runner{Options: options, graph: graph, group: string(graph.Group()), batchLimit: options.MaxBatch, commitAge: maxCommitAge}
 	// Every fault has the one cure: drop the clients and all that is uncommitted, and
 	// join again. That also settles a commit whose outcome is unknown, since the new
 	// producer fences the old one and the tables are then restored from Kafka.
@@ -49,9 +50,11 @@ type runner struct {
 	Options
 	graph *goka.GroupGraph
 	group string
-	// batchLimit halves after a failed commit, in case the batch was too slow for its transaction.
+	// These two halve after a failed commit.
 	batchLimit int
-	commits    int
+	commitAge  time.Duration
+
+	commits int
 }
 
 // inputs lists the topics whose offsets the group commits.

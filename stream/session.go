@@ -18,12 +18,17 @@ type session struct {
 	consumer   *kgo.Client
 	memberID   string
 	generation int32
+	// finish ends when the session is to commit what it has, and return.
+	finish context.Context
 
 	partitionCount int // of the input topics, not just ours
 	partitions     []*Partition
 	byID           map[int32]*Partition
 	tables         *tables
 	outputs        outputs
+	pending        pending
+	polled         inputs // the open batch
+	totals         map[string]*totals
 	commitFailed   bool
 }
 
@@ -32,17 +37,15 @@ func (s *session) run(ctx context.Context, assigned map[string][]int32) (err err
 	if err != nil {
 		return err
 	}
-	if err := s.takeOver(ctx, ids); err != nil {
+	if err := s.takeOver(s.finish, ids); err != nil {
 		return err
 	}
 	s.tables = newTables(s.member)
 	defer func() { err = errors.Join(err, s.tables.close()) }()
-	if err := s.tables.restore(ctx, s.partitions); err != nil {
+	if err := s.tables.restore(s.finish, s.partitions); err != nil {
 		return err
 	}
 
-	s.processing.Store(true)
-	defer s.processing.Store(false)
 	s.Observer.Running(true)
 	defer s.Observer.Running(false)
 	return runGoka(ctx, s, s.work)
@@ -90,35 +93,41 @@ func stableOffsets(ctx context.Context, admin *kadm.Client, group string) (kadm.
 
 // work is the processing loop. process runs goka's callbacks on some records.
 func (s *session) work(ctx context.Context, process func(inputs) error) error {
-	for hold := true; ; {
-		var polled inputs
-		if !hold {
+	for hold := true; s.finish.Err() == nil || !s.pending.began.IsZero(); {
+		if s.polled = nil; !hold {
 			var err error
-			if polled, err = s.poll(ctx); err != nil {
+			if s.polled, err = s.poll(); err != nil {
 				return err
 			}
 		}
-		batch := &Batch{Partitions: s.partitions, Records: polled.count()}
+		batch := &Batch{Partitions: s.partitions, Records: s.polled.count()}
+		if s.pending.inputs += batch.Records; s.pending.began.IsZero() {
+			s.pending.began, s.pending.emitted = time.Now(), map[string]int{}
+		}
 		if s.BeforeBatch != nil {
 			if err := s.BeforeBatch(ctx, batch); err != nil {
 				return err
 			}
 		}
 		hold = batch.held
-		if err := process(polled); err != nil {
+		if err := process(s.polled); err != nil {
 			return err
 		}
 		// Once ctx has ended goka ignores failures, so the batch may have holes.
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := s.commit(ctx, batch.Records); err != nil {
+		s.addUpTerms()
+		if err := s.sendOutputs(ctx); err != nil {
 			return err
 		}
-		if err := s.stopping.Err(); err != nil {
-			return err
+		if hold || batch.Records == 0 || s.finish.Err() != nil || !s.mayGrow() {
+			if err := s.commit(ctx); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
 // inputs holds a batch's records by their origin.
@@ -133,10 +142,13 @@ func (in inputs) count() (n int) {
 
 // poll takes what has arrived. Positions move past transaction markers too, so
 // that a group that has processed everything shows no lag.
-func (s *session) poll(ctx context.Context) (inputs, error) {
-	idle, cancel := context.WithTimeout(ctx, idleInterval)
+func (s *session) poll() (inputs, error) {
+	patience := idleInterval
+	if !s.pending.began.IsZero() {
+		patience = fetchPatience
+	}
+	idle, cancel := context.WithTimeout(s.finish, patience)
 	defer cancel()
-	defer context.AfterFunc(s.stopping, cancel)()
 	fetches := s.consumer.PollRecords(idle, s.batchLimit)
 	for _, failure := range fetches.Errors() {
 		if !errors.Is(failure.Err, idle.Err()) {
@@ -148,63 +160,10 @@ func (s *session) poll(ctx context.Context) (inputs, error) {
 		if n := len(fetched.Records); n > 0 {
 			p := s.byID[fetched.Partition]
 			p.next[fetched.Topic], p.moved = fetched.Records[n-1].Offset+1, true
+			p.ends[fetched.Topic] = fetched.LastStableOffset
 			origin := topicPartition{fetched.Topic, fetched.Partition}
 			polled[origin] = appendData(polled[origin], fetched.Records)
 		}
 	})
 	return polled, nil
-}
-
-// commit ends a batch. A crash before Kafka has it repeats the batch; a crash
-// after that leaves the disk behind its topic, which the next restore mends.
-func (s *session) commit(ctx context.Context, inputs int) error {
-	if err := s.flushSums(); err != nil {
-		return permanentError{err}
-	}
-	var tableWrites []*kgo.Record
-	var positions []position
-	for _, p := range s.partitions {
-		tableWrites = p.appendTableWrites(tableWrites)
-	}
-	outputs := s.outputs.take()
-	written := len(outputs) + len(tableWrites)
-	for _, p := range s.partitions {
-		// Any write carries offsets, moved or not: they are what fences a former owner.
-		if p.moved || written > 0 {
-			positions = p.appendPositions(positions)
-		}
-	}
-
-	began := time.Now()
-	if err := s.writer.commit(ctx, s, outputs, tableWrites, positions); err != nil {
-		s.commitFailed = true
-		s.batchLimit = max(s.batchLimit/2, min(minBatchRecords, s.MaxBatch))
-		if s.AtLeastOnce && written > 0 {
-			s.Observer.Repeating()
-		}
-		return fmt.Errorf("committing: %w", err)
-	}
-	s.commits++
-	if inputs+written > 0 {
-		s.batchLimit = min(2*s.batchLimit, s.MaxBatch)
-		s.Observer.Committed(Commit{Inputs: inputs, Outputs: written, Emitted: countByTopic(outputs), Took: time.Since(began)})
-	}
-
-	for _, p := range s.partitions {
-		if err := p.committed(); err != nil {
-			return err
-		}
-	}
-	return s.tables.err()
-}
-
-func countByTopic(records []*kgo.Record) map[string]int {
-	counts, start := map[string]int{}, 0
-	for i, record := range records {
-		if i+1 == len(records) || records[i+1].Topic != record.Topic {
-			counts[record.Topic] += i + 1 - start
-			start = i + 1
-		}
-	}
-	return counts
 }

@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 )
 
 // tables holds a session's stores: the group's own, and those of joins and lookups.
@@ -145,6 +148,19 @@ func (t *tables) describeHistory(ctx context.Context, topics []string) (h histor
 		}
 	}
 	return h, nil
+}
+
+// trimCaches keeps the caches within their budget. The largest go first, as they make the largest files.
+func (t *tables) trimCaches() error {
+	var flushing errgroup.Group
+	flushing.SetLimit(runtime.GOMAXPROCS(0))
+	total := 0
+	for _, s := range slices.SortedFunc(maps.Values(t.stores), func(a, b *store) int { return a.cacheSize() - b.cacheSize() }) {
+		if total += s.cacheSize(); total > maxCacheBytes || s.isCacheOld() {
+			flushing.Go(s.flushIfCached)
+		}
+	}
+	return cmp.Or(flushing.Wait(), t.err())
 }
 
 // err gives a fault of the disk, if any store has had one.

@@ -69,7 +69,7 @@ func newTail(options TailOptions, from map[topicPartition]int64) (*Tail, error) 
 		}
 		consume = kgo.ConsumePartitions(offsets)
 	}
-	client, err := kgo.NewClient(slices.Concat(options.Kafka, readCommitted(), []kgo.Opt{consume})...)
+	client, err := kgo.NewClient(slices.Concat(smallFetches(), options.Kafka, readCommitted(), []kgo.Opt{consume})...)
 	if err != nil {
 		return nil, fmt.Errorf("stream: %w", err)
 	}
@@ -82,6 +82,10 @@ func newTail(options TailOptions, from map[topicPartition]int64) (*Tail, error) 
 		next:   next,
 		moved:  make(chan struct{}),
 	}, nil
+}
+
+func smallFetches() []kgo.Opt {
+	return []kgo.Opt{kgo.FetchMaxBytes(maxFetchBytes), kgo.FetchMaxPartitionBytes(maxFetchPartitionBytes)}
 }
 
 // readCommitted keeps transaction markers, as only they show that a reader has

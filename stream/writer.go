@@ -3,17 +3,20 @@ package stream
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 )
 
-const commitTimeout = 30 * time.Second
+// Producing waits while this much is on its way.
+const (
+	maxBufferedRecords = 20_000
+	maxBufferedBytes   = 64 << 20
+)
 
 // writer sends batches to Kafka.
 //
@@ -24,7 +27,16 @@ type writer struct {
 	transactional bool
 	// Since KIP-890 the broker adds the group to a transaction by itself.
 	addsGroupItself bool
+	// open says that records have been sent since the last commit.
+	open    bool
+	failure atomic.Pointer[error]
+	// answered is the promise for produce, and recycled that for produceCopy.
+	answered, recycled promise
 }
+
+type promise = func(*kgo.Record, error)
+
+var spareRecords = sync.Pool{New: func() any { return new(kgo.Record) }}
 
 // position is an offset to commit.
 type position struct {
@@ -35,11 +47,19 @@ type position struct {
 
 func (m *member) newWriter(ctx context.Context, clientOptions []kgo.Opt) (*writer, error) {
 	w := &writer{transactional: !m.AtLeastOnce}
+	w.answered = func(record *kgo.Record, err error) {
+		if err != nil {
+			w.failure.CompareAndSwap(nil, new(fmt.Errorf("writing to %s: %w", record.Topic, err)))
+		}
+	}
+	w.recycled = func(record *kgo.Record, err error) {
+		w.answered(record, err)
+		*record = kgo.Record{}
+		spareRecords.Put(record)
+	}
 	options := slices.Concat(clientOptions, []kgo.Opt{
 		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(m.partitioner)),
-		kgo.ManualFlushing(),
-		// The batch is in memory already; a limit here could only fail it.
-		kgo.MaxBufferedRecords(math.MaxInt32),
+		kgo.MaxBufferedRecords(maxBufferedRecords), kgo.MaxBufferedBytes(maxBufferedBytes),
 	})
 	if w.transactional {
 		var err error
@@ -84,51 +104,49 @@ func (m *member) hasTransactionsV2(ctx context.Context) (bool, error) {
 	}), nil
 }
 
-// commit writes one batch. After an error the writer must not be used again.
-func (w *writer) commit(ctx context.Context, s *session, outputs, tableWrites []*kgo.Record, positions []position) error {
-	// A shutdown or rebalance waits for the outcome, and so need not guess it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
-
-	if !w.transactional || len(outputs)+len(tableWrites) == 0 {
-		// Each step is acknowledged before the next, so a crash repeats but never skips.
-		if err := w.produce(ctx, outputs); err != nil {
-			return err
-		}
-		if err := w.produce(ctx, tableWrites); err != nil {
-			return err
-		}
-		return w.commitOffsets(ctx, s, positions)
+// produce sends a record, in a transaction that it begins if need be.
+func (w *writer) produce(ctx context.Context, record *kgo.Record, answered promise) {
+	if !w.open && w.transactional {
+		w.answered(record, w.client.BeginTransaction())
 	}
-
-	if err := w.client.BeginTransaction(); err != nil {
-		return err
-	}
-	if err := w.produce(ctx, append(outputs, tableWrites...)); err != nil {
-		return err
-	}
-	if err := w.addOffsets(ctx, s, positions); err != nil {
-		return err
-	}
-	return w.client.EndTransaction(ctx, kgo.TryCommit)
+	w.open = true
+	w.client.Produce(ctx, record, answered)
 }
 
-func (w *writer) produce(ctx context.Context, records []*kgo.Record) error {
-	if len(records) == 0 {
-		return nil
+func (w *writer) produceCopy(ctx context.Context, record kgo.Record, recycled promise) {
+	spare := spareRecords.Get().(*kgo.Record)
+	*spare = record
+	w.produce(ctx, spare, recycled)
+}
+
+// flush waits for all answers. After an error the writer must not be used again.
+func (w *writer) flush(ctx context.Context) error {
+	err := w.client.Flush(ctx)
+	if failure := w.failure.Load(); failure != nil {
+		return *failure
 	}
-	var failed sync.Once
-	var failure error
-	answered := func(record *kgo.Record, err error) {
-		if err != nil {
-			failed.Do(func() { failure = fmt.Errorf("writing to %s: %w", record.Topic, err) })
+	return err
+}
+
+// commit adds the offsets to what has been flushed.
+func (w *writer) commit(ctx context.Context, s *session, positions []position) (err error) {
+	if !w.transactional || !w.open {
+		err = w.commitOffsets(ctx, s, positions)
+	} else if err = w.addOffsets(ctx, s, positions); err == nil {
+		err = w.client.EndTransaction(ctx, kgo.TryCommit)
+	}
+	w.open = w.open && err != nil
+	return err
+}
+
+// close aborts an open transaction, which would hold up readers until its time-out.
+func (w *writer) close() {
+	if w.open && w.transactional {
+		ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+		defer cancel()
+		if w.client.AbortBufferedRecords(ctx) == nil {
+			_ = w.client.EndTransaction(ctx, kgo.TryAbort)
 		}
 	}
-	for _, record := range records {
-		w.client.Produce(ctx, record, answered)
-	}
-	if err := w.client.Flush(ctx); err != nil {
-		return err
-	}
-	return failure
+	w.client.Close()
 }

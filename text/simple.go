@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,7 +12,27 @@ const asciiSpace = " \t\n\v\f\r"
 // simple is the classic rule, which any other engine can reproduce exactly.
 type simple struct{ minLength int }
 
-func (simple) Sanitize(raw string) string { return strings.Map(keepSimple, raw) }
+// simpleASCII has what keepSimple gives for each ASCII character, or 0.
+var simpleASCII = func() (kept [utf8.RuneSelf]byte) {
+	for r := range rune(utf8.RuneSelf) {
+		kept[r] = byte(max(0, keepSimple(r)))
+	}
+	return kept
+}()
+
+func (simple) Sanitize(raw string) string {
+	kept, size := make([]byte, 0, 512), 0
+	kept = slices.Grow(kept, len(raw))[:len(raw)]
+	for i := range len(raw) {
+		if raw[i] >= utf8.RuneSelf {
+			return string(kept[:size]) + strings.Map(keepSimple, raw[i:])
+		}
+		if kept[size] = simpleASCII[raw[i]]; kept[size] != 0 {
+			size++
+		}
+	}
+	return string(kept[:size])
+}
 
 func keepSimple(r rune) rune {
 	switch {

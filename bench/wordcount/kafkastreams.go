@@ -29,6 +29,7 @@ type kafkaStreams struct {
 // startingPoint is what an expert would try first; tuning then changes one thing at a time.
 var startingPoint = settings{
 	"bench.store":                "memory",
+	"bench.heap":                 "768m",
 	"num.stream.threads":         strconv.Itoa(min(runtime.NumCPU(), partitions)),
 	"commit.interval.ms":         "1000",
 	"statestore.cache.max.bytes": strconv.Itoa(64 << 20),
@@ -38,12 +39,14 @@ var startingPoint = settings{
 }
 
 var changes = []settings{
-	{},
+	// The first trial meets a broker that is cold for this kind of traffic, so it is made twice.
+	{}, {},
 	{"bench.store": "rocksdb"},
 	{"num.stream.threads": "1"},
 	{"commit.interval.ms": "300"},
 	{"commit.interval.ms": "3000"},
 	{"statestore.cache.max.bytes": "0"},
+	{"bench.heap": "2g"},
 	{"producer.batch.size": strconv.Itoa(1 << 20), "consumer.max.poll.records": "20000"},
 }
 
@@ -74,8 +77,13 @@ func tuneKafkaStreams(ctx context.Context, l *lab, warmUp *input) (best kafkaStr
 		if err != nil {
 			return best, nil, err
 		}
+		// More heap must be clearly faster, or chance would flatter Hubbub's memory.
+		margin := 1.0
+		if change["bench.heap"] != "" {
+			margin = 1.1
+		}
 		slog.Info("tuning Kafka Streams", "change", change, speed, measured[speed])
-		if trials = append(trials, trial{candidate.tuned, measured[speed]}); measured[speed] > fastest {
+		if trials = append(trials, trial{candidate.tuned, measured[speed]}); measured[speed] > fastest*margin {
 			best, fastest = candidate, measured[speed]
 		}
 	}
@@ -91,8 +99,7 @@ func (k kafkaStreams) prepare(ctx context.Context, j job, in *input) (map[string
 
 func (k kafkaStreams) start(ctx context.Context, j job, warm bool) (*running, error) {
 	r := &running{}
-	// The throughput collector, on a heap that a larger one does not beat.
-	command := exec.CommandContext(ctx, "java", "-XX:+UseParallelGC", "-Xmx768m", "-cp", k.classPath, "WordCount")
+	command := exec.CommandContext(ctx, "java", "-XX:+UseParallelGC", "-Xmx"+k.tuned["bench.heap"], "-cp", k.classPath, "WordCount")
 	orders, err := command.StdinPipe()
 	if err != nil {
 		return r, err

@@ -6,10 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
+
+// Most of the heap holds no pointers, so collecting more often than Go would is cheap.
+const gcPercent = 75
 
 // Each command's Run method may take a context.Context and a *slog.Logger.
 type commandLine struct {
@@ -43,6 +47,9 @@ func newParser(line *commandLine) *kong.Kong {
 }
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	var line commandLine
 	parser := newParser(&line)
 	args := os.Args[1:]

@@ -1,0 +1,60 @@
+package stream
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAMemtableIsAMap(t *testing.T) {
+	random, values := rand.New(rand.NewPCG(1, 1)), [][]byte{nil, {}, {0}, {1}, []byte("a longer one"), make([]byte, blockSize-12), make([]byte, blockSize+1)}
+	var table memtable
+	for _, keys := range []int{1000, 1, 200} {
+		model := map[string][]byte{}
+		table.reset()
+		for range 5 * keys {
+			key := []string{"", "\x00", "a common start "}[random.IntN(3)] + strconv.Itoa(random.IntN(keys))[1:]
+			want, known := model[key]
+			got, found := table.get([]byte(key))
+			require.Equal(t, []any{want, known}, []any{got, found}, key)
+			model[key] = values[random.IntN(len(values))]
+			table.put([]byte(key), model[key])
+		}
+		var order []string
+		for key, value := range table.sorted() {
+			require.Equal(t, model[string(key)], value)
+			order = append(order, string(key))
+		}
+		require.Equal(t, slices.Sorted(maps.Keys(model)), order)
+	}
+}
+
+func TestADiskFindsItsKeysWhileAndAfterItLearnsThem(t *testing.T) {
+	dir := t.TempDir()
+	var entries memtable
+	for n := range 20_000 {
+		entries.put([]byte(strconv.Itoa(n)), []byte{byte(n)})
+	}
+	for start := range 2 {
+		d, saved, err := openDisk(dir, checkpoint{}, func(checkpoint) bool { return true })
+		require.NoError(t, err)
+		require.EqualValues(t, start*7, saved.Next)
+		if start == 0 {
+			require.NoError(t, d.write(&entries, checkpoint{Next: 7}))
+		}
+		for range 2 {
+			for key, want := range entries.all() {
+				got, err := d.get(string(key))
+				require.NoError(t, err)
+				require.Equal(t, want, got)
+			}
+			d.learning.Wait()
+		}
+		require.False(t, d.keys.mayHold("x") && d.keys.mayHold("y"))
+		require.NoError(t, d.close())
+	}
+}
