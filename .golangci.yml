@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [system, deploy, chaos]
+  build-tags: [system, deploy]
   allow-parallel-runners: true
 linters:
   default: standard

@@ -4,6 +4,9 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 GO_FLAGS := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 ENGINE ?= docker
 IMAGE ?= hubbub:local
+FAULTS ?= 200
+SOAK ?= 30m
+SEED ?= $(shell date +%s)
 PAGE := web/wordcloud
 # Packages with tests that need Java, PostgreSQL, Chromium or other people's clients.
 SYSTEM_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=bench '^//go:build system' .)))
@@ -51,6 +54,14 @@ system-test: build
 deploy-check:
 	go test -tags deploy -count=1 -v ./strimzi
 	go test -tags deploy -count=1 -run Manifest ./cmd/hubbub
+
+## chaos: FAULTS faults on three brokers and three instances; SEED repeats their order
+chaos:
+	go test -tags system ./systemtest -run '^TestChaos$$' -count=1 -v -timeout 0 -faults $(FAULTS) -seed $(SEED)
+
+## soak: watch memory, goroutines and open files for SOAK
+soak:
+	go test -tags system ./systemtest -run '^TestSoak$$' -count=1 -v -timeout 0 -soak $(SOAK) -seed $(SEED)
 
 ## bench: the word count beside Kafka Streams and stock goka; ARGS='--input FILE' takes your own export
 bench: build bench/out/wordcount

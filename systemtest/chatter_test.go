@@ -28,9 +28,10 @@ type chatter struct {
 	lines   []string
 	began   time.Time
 
-	posts    []schemas.Message
-	standing map[string]string
-	sent     int
+	posts         []schemas.Message
+	firstVersions []schemas.Message
+	standing      map[string]string
+	sent          int
 }
 
 func newChatter(t *testing.T, kafka *testkit.Kafka, registryURL string, seed uint64) *chatter {
@@ -52,6 +53,7 @@ func (c *chatter) next() schemas.Message {
 			Text: line, SentAt: c.began, UpdatedAt: c.began,
 		}
 		c.posts, c.standing[post.ID] = append(c.posts, post), line
+		c.firstVersions = append(c.firstVersions, post)
 		return post
 	}
 	post := &c.posts[c.random.IntN(len(c.posts))]
@@ -90,8 +92,12 @@ func (c *chatter) say(client *kgo.Client, count int) error {
 
 // talk sends up to perSecond messages a second until stop is called.
 func (c *chatter) talk(perSecond int) (stop func()) {
+	return c.talkEvery(50*time.Millisecond, perSecond)
+}
+
+func (c *chatter) talkEvery(tick time.Duration, perSecond int) (stop func()) {
 	client := c.kafka.NewClient(c.t, kgo.DisableIdempotentWrite(), kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }))
-	return repeat(c.t, 50*time.Millisecond, func() error { return c.say(client, perSecond/20) })
+	return repeat(c.t, tick, func() error { return c.say(client, int(tick.Seconds()*float64(perSecond))) })
 }
 
 // repeat calls step at an interval until stop is called, which reports a failed step.

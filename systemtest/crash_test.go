@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -67,22 +66,17 @@ func TestRebuildUnderLiveEditsAndAKill(t *testing.T) {
 		h.Args = slices.Delete(slices.Clone(h.Args), at, at+2)
 		h.Start()
 	}
-	waitFor := func(h *testkit.Hubbub, route, part string) {
-		testkit.Eventually(t, func() error {
-			if body, err := h.Get(route); !strings.Contains(fmt.Sprint(string(body), err), part) {
-				return fmt.Errorf("%s does not show %q", route, part)
-			}
-			return nil
-		})
+	for _, h := range f.instances {
+		awaitProblem(t, h, "hubbub rebuild")
 	}
-	waitFor(f.instances[0], "/readyz", "hubbub rebuild")
-	waitFor(f.instances[1], "/readyz", "hubbub rebuild")
 
 	var output bytes.Buffer
 	rebuild := testkit.Command(t, append([]string{"rebuild"}, kafka.Args()...)...)
 	rebuild.Stdout, rebuild.Stderr = &output, &output
 	require.NoError(t, rebuild.Start())
-	waitFor(f.instances[0], "/metrics", `hubbub_stage_output_records_total{stage="sanitize"}`)
+	testkit.AwaitText(t, func() string {
+		return fmt.Sprint(sumOfMetric(t, f.instances[0], `hubbub_stage_output_records_total{stage="sanitize"}`) > 0)
+	}, "true")
 	f.instances[0].Restart()
 	require.NoError(t, rebuild.Wait(), "%s", &output)
 	stop()

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,6 +68,16 @@ func (f *fleet) linger(atMost time.Duration) {
 	time.Sleep(time.Duration(f.random.Int64N(int64(atMost))))
 }
 
+func (f *fleet) pause() fault {
+	return fault{"pause past the session time-out", func() {
+		h := f.victim()
+		h.Pause()
+		time.Sleep(fleetSessionTimeout + time.Second)
+		f.linger(2 * time.Second)
+		h.Resume()
+	}}
+}
+
 func (f *fleet) faults() []fault {
 	return []fault{
 		{"kill", func() {
@@ -73,13 +85,7 @@ func (f *fleet) faults() []fault {
 			h.Kill()
 			h.Start()
 		}},
-		{"pause past the session time-out", func() {
-			h := f.victim()
-			h.Pause()
-			time.Sleep(fleetSessionTimeout + time.Second)
-			f.linger(2 * time.Second)
-			h.Resume()
-		}},
+		f.pause(),
 		{"kill and wipe the state", func() {
 			h := f.victim()
 			h.Kill()
@@ -103,4 +109,18 @@ func (f *fleet) suffer(rounds int, faults []fault) {
 			f.done[faults[i].name]++
 		}
 	}
+}
+
+// sumOfMetric sums the series that start with prefix.
+func sumOfMetric(t testing.TB, h *testkit.Hubbub, prefix string) (sum float64) {
+	body, err := h.Get("/metrics")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(body)) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
+			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+			require.NoError(t, err)
+			sum += value
+		}
+	}
+	return sum
 }

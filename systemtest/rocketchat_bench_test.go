@@ -4,12 +4,8 @@ package systemtest
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"hubbub/internal/rocketchat/rctest"
 	"hubbub/internal/testkit"
@@ -29,14 +25,14 @@ func BenchmarkRocketChatLive(b *testing.B) {
 	rocketChatAwaitLive(b, server, rooms...)
 	awaitAcknowledged := func(n int) {
 		testkit.Eventually(b, func() error {
-			if got := rocketChatMetric(b, h, "hubbub_rocketchat_messages_total"); got < float64(n) {
+			if got := sumOfMetric(b, h, "hubbub_rocketchat_messages_total"); got < float64(n) {
 				return fmt.Errorf("%.0f of %d messages are acknowledged", got, n)
 			}
 			return nil
 		})
 	}
 
-	posted, cpu, began := 0, rocketChatMetric(b, h, "process_cpu_seconds_total"), time.Now()
+	posted, cpu, began := 0, sumOfMetric(b, h, "process_cpu_seconds_total"), time.Now()
 	var resident []float64
 	for b.Loop() {
 		m := log[posted%len(log)]
@@ -44,28 +40,14 @@ func BenchmarkRocketChatLive(b *testing.B) {
 		server.PostMessage(m)
 		if posted++; posted%chunk == 0 {
 			awaitAcknowledged(posted - ahead)
-			resident = append(resident, rocketChatMetric(b, h, "process_resident_memory_bytes")/(1<<20))
+			resident = append(resident, sumOfMetric(b, h, "process_resident_memory_bytes")/(1<<20))
 		}
 	}
 	awaitAcknowledged(posted)
 	b.ReportMetric(float64(posted)/time.Since(began).Seconds(), "messages/s")
-	b.ReportMetric(1e6*(rocketChatMetric(b, h, "process_cpu_seconds_total")-cpu)/float64(posted), "cpu-µs/message")
-	b.ReportMetric(100*rocketChatMetric(b, h, `hubbub_rocketchat_messages_total{connector="rocketchat",origin="live"}`)/float64(posted), "%live")
+	b.ReportMetric(1e6*(sumOfMetric(b, h, "process_cpu_seconds_total")-cpu)/float64(posted), "cpu-µs/message")
+	b.ReportMetric(100*sumOfMetric(b, h, `hubbub_rocketchat_messages_total{connector="rocketchat",origin="live"}`)/float64(posted), "%live")
 	for quarter := 1; quarter <= 4 && len(resident) >= 4; quarter++ {
 		b.ReportMetric(resident[len(resident)*quarter/4-1], fmt.Sprintf("MiB-at-%d/4", quarter))
 	}
-}
-
-// rocketChatMetric sums the series that start with prefix.
-func rocketChatMetric(t testing.TB, h *testkit.Hubbub, prefix string) (sum float64) {
-	body, err := h.Get("/metrics")
-	require.NoError(t, err)
-	for line := range strings.Lines(string(body)) {
-		if fields := strings.Fields(line); strings.HasPrefix(line, prefix) {
-			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
-			require.NoError(t, err)
-			sum += value
-		}
-	}
-	return sum
 }
