@@ -54,3 +54,13 @@ test("the demo moves, and its stages show a rate", async (t) => {
     assert.ok([...now].some(([word, size]) => Math.abs(size - before.get(word)) > 1));
   });
 });
+
+test("a private cloud asks for a token, and remembers it", async (t) => {
+  const token = "0123456789abcdef";
+  const { page } = await open(t, "--demo", "--private-cloud", "--token", token);
+  await page.locator("#sign-in input").fill(token);
+  await page.keyboard.press("Enter");
+  await eventually(async () => assert.ok((await drawn(page)).length > 0));
+  await page.reload();
+  await eventually(async () => assert.ok((await drawn(page)).length > 0));
+});
