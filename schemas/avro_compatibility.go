@@ -110,7 +110,7 @@ func (c *comparison) recordCanRead(reader, writer *avro.RecordSchema) error {
 		found := slices.IndexFunc(names, func(name string) bool { return written[name] != nil })
 		if found >= 0 {
 			if err := c.canRead(field.Type(), written[names[found]]); err != nil {
-				return fmt.Errorf("field %s: %.500s", field.Name(), err)
+				return fmt.Errorf("field %s: %.500s", field.Name(), err.Error())
 			}
 		} else if field.Prop(hasDefault) != true {
 			return fmt.Errorf("the reader's field %s is not written and has no default", field.Name())

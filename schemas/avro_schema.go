@@ -47,7 +47,7 @@ func ParseSchema(texts ...string) (*Schema, error) {
 			return nil, err
 		}
 		if parsed, err = avro.ParseBytesWithCache(tamed, "", &names); err != nil {
-			return nil, fmt.Errorf("%.300s", err)
+			return nil, fmt.Errorf("%.300s", err.Error())
 		}
 	}
 	return &Schema{resolve(parsed)}, nil

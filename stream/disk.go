@@ -134,7 +134,8 @@ func (d *disk) write(entries *memtable, at checkpoint) error {
 func (d *disk) scan(from string, visit func(key, value []byte) bool) error {
 	entries := d.db.NewIterator(&util.Range{Start: []byte(entryPrefix + from)}, &opt.ReadOptions{DontFillCache: true})
 	defer entries.Release()
-	for entries.Next() && visit(entries.Key()[len(entryPrefix):], entries.Value()) {
+	for more := true; more && entries.Next(); {
+		more = visit(entries.Key()[len(entryPrefix):], entries.Value())
 	}
 	return entries.Error()
 }

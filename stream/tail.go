@@ -115,7 +115,8 @@ func (t *Tail) Run(ctx context.Context) error {
 	var firstSync sync.WaitGroup
 	defer firstSync.Wait()
 	firstSync.Go(func() {
-		for t.Sync(ctx) != nil && sleep(ctx, retryDelay) {
+		for ctx.Err() == nil && t.Sync(ctx) != nil {
+			sleep(ctx, retryDelay)
 		}
 	})
 

@@ -121,7 +121,8 @@ func (k kafkaStreams) start(ctx context.Context, j job, warm bool) (*running, er
 		return r, err
 	}
 	// The warm-up's states come first.
-	for warm && states.Scan() && states.Text() != "NOT_RUNNING" {
+	for warm && states.Scan() {
+		warm = states.Text() != "NOT_RUNNING"
 	}
 	return r, r.awaitRunning(j, states)
 }
