@@ -19,7 +19,7 @@ type flags struct {
 	Runs     int      `help:"Runs of each engine." default:"3"`
 	Parts    []string `help:"What to measure: ${enum}." enum:"hubbub,defaults,kafka-streams,goka,latency,scaling" default:"hubbub,defaults,kafka-streams,goka,latency,scaling"`
 	Hubbub   string   `help:"The binary." default:"bin/hubbub" type:"existingfile"`
-	Out      string   `help:"Folder for results.json, the peers' builds and the logs." default:"bench/out" type:"path"`
+	Out      string   `help:"Folder for results.json, chart.svg, the peers' builds and the logs." default:"bench/out" type:"path"`
 }
 
 func main() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -80,7 +81,7 @@ func (r *results) write(dir string) error {
 	if err := os.WriteFile(filepath.Join(dir, "results.json"), encoded, 0o600); err != nil {
 		return err
 	}
-	return r.print()
+	return errors.Join(r.writeChart(dir), r.print())
 }
 
 func (r *results) print() error {
