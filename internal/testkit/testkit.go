@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -84,6 +85,9 @@ var handedOut sync.Map
 // FreeAddress gives an unused loopback address. Its port lies below those that
 // outgoing connections get, so that a restarted server finds it still free.
 func FreeAddress() string {
+	// A child that is forked meanwhile would hold the trial listener open until it execs.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for {
 		address := fmt.Sprintf("127.0.0.1:%d", 11_000+rand.IntN(21_000))
 		if _, taken := handedOut.LoadOrStore(address, true); taken {
