@@ -21,13 +21,14 @@ const (
 	checkpointKey = "c"
 )
 
-// Writes come in large sorted transactions, which go straight into files. Merging
-// many files at a time rewrites each entry less often.
 var diskOptions = opt.Options{
-	WriteBuffer:         512 << 10,
-	CompactionL0Trigger: 64, WriteL0SlowdownTrigger: 192, WriteL0PauseTrigger: 256,
-	CompactionTotalSize: 32 << 20, CompactionTableSize: 8 << 20, DisableSeeksCompaction: true,
-	BlockSize: 16 << 10, Compression: opt.NoCompression, BlockCacheCapacity: 1 << 20, Filter: filter.NewBloomFilter(10),
+	// Writes come in large sorted transactions, which go straight into files. Merging many files at a
+	// time rewrites each entry less often; where reads suffer from that, LevelDB merges sooner by itself.
+	WriteBuffer: 512 << 10, CompactionL0Trigger: 64, WriteL0SlowdownTrigger: 192, WriteL0PauseTrigger: 256,
+	// Without a block cache, each open file keeps its index and filter. A small cache would read them
+	// again for nearly every key, and the system caches the data anyway.
+	DisableBlockCache: true, OpenFilesCacheCapacity: 200,
+	BlockSize: 8 << 10, Compression: opt.NoCompression, Filter: filter.NewBloomFilter(10),
 }
 
 // checkpoint says what the disk holds. It is written in one step with the entries.

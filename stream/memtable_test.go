@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -57,4 +58,23 @@ func TestADiskFindsItsKeysWhileAndAfterItLearnsThem(t *testing.T) {
 		require.False(t, d.keys.mayHold("x") && d.keys.mayHold("y"))
 		require.NoError(t, d.close())
 	}
+}
+
+// BenchmarkDiskGet reads a table of counts that has been saved many times, as after a long run.
+func BenchmarkDiskGet(b *testing.B) {
+	const keys = 300_000
+	d, _, err := openDisk(b.TempDir(), checkpoint{}, func(checkpoint) bool { return false })
+	require.NoError(b, err)
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 100 {
+		var entries memtable
+		for range keys / 20 {
+			entries.put(strconv.AppendInt([]byte("word"), random.Int64N(keys), 36), make([]byte, 8))
+		}
+		require.NoError(b, d.write(&entries, checkpoint{}))
+	}
+	for b.Loop() {
+		_, err = d.get("word" + strconv.FormatInt(random.Int64N(keys), 36))
+	}
+	require.NoError(b, errors.Join(err, d.close()))
 }

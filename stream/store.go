@@ -30,7 +30,9 @@ type store struct {
 	// current says that the store has caught up with its topic.
 	current   bool
 	flushedAt time.Time
-	fault     error
+	// dirty says that the cache holds writes that the disk lacks.
+	dirty bool
+	fault error
 }
 
 func openStore(dir string, origin topicPartition, fresh checkpoint, usable func(checkpoint) bool) (s *store, err error) {
@@ -75,7 +77,7 @@ func (s *store) commit(lastOffset int64) {
 		s.cache.put(key, value)
 	}
 	s.staged.reset()
-	s.checkpoint.Next = lastOffset + 1
+	s.checkpoint.Next, s.dirty = lastOffset+1, true
 }
 
 // apply takes a record that was read from the topic.
@@ -83,11 +85,11 @@ func (s *store) apply(record *kgo.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cache.put(record.Key, record.Value)
-	s.checkpoint.Next = record.Offset + 1
+	s.checkpoint.Next, s.dirty = record.Offset+1, true
 	if s.cache.size() < maxRestoreCacheBytes {
 		return nil
 	}
-	return s.flush()
+	return s.flush(true)
 }
 
 func (s *store) caughtUp() {
@@ -102,34 +104,37 @@ func (s *store) cacheSize() int {
 	return s.cache.size()
 }
 
-func (s *store) isCacheOld() bool {
+func (s *store) isSaveDue() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.cache.count > 0 && time.Since(s.flushedAt) > maxCacheAge
+	return s.dirty && time.Since(s.flushedAt) > maxCacheAge
 }
 
-func (s *store) flushIfCached() error {
+// save brings the disk up to the last commit. Unless evicted, the cache goes on answering reads.
+func (s *store) save(evict bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.cache.count == 0 {
+	if !s.dirty && !evict {
 		return nil
 	}
-	return s.flush()
+	return s.flush(evict)
 }
 
-func (s *store) flush() error {
+func (s *store) flush(evict bool) error {
 	if s.flushedAt = time.Now(); s.current {
 		s.checkpoint.AsOf = s.flushedAt
 	}
 	if err := s.disk.write(&s.cache, s.checkpoint); err != nil {
 		return s.failed(err)
 	}
-	s.cache.reset()
+	if s.dirty = false; evict {
+		s.cache.reset()
+	}
 	return nil
 }
 
 func (s *store) scan(from string, visit func(key string, value []byte) bool) error {
-	if err := s.flushIfCached(); err != nil {
+	if err := s.save(false); err != nil {
 		return err
 	}
 	err := s.disk.scan(from, func(key, value []byte) bool { return visit(string(key), append([]byte{}, value...)) })
@@ -159,7 +164,7 @@ func (s *store) err() error {
 func (s *store) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.fault == nil && s.flush() == nil {
+	if s.fault == nil && s.flush(true) == nil {
 		return s.disk.close()
 	}
 	_ = s.disk.close()

@@ -156,8 +156,9 @@ func (t *tables) trimCaches() error {
 	flushing.SetLimit(runtime.GOMAXPROCS(0))
 	total := 0
 	for _, s := range slices.SortedFunc(maps.Values(t.stores), func(a, b *store) int { return a.cacheSize() - b.cacheSize() }) {
-		if total += s.cacheSize(); total > maxCacheBytes || s.isCacheOld() {
-			flushing.Go(s.flushIfCached)
+		total += s.cacheSize()
+		if evict := total > maxCacheBytes; evict || s.isSaveDue() {
+			flushing.Go(func() error { return s.save(evict) })
 		}
 	}
 	return cmp.Or(flushing.Wait(), t.err())

@@ -114,6 +114,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	stopViewers()
+	// A stage that has fallen behind would also look flat.
+	assert.Less(t, sumOfMetric(t, s.gateway, "hubbub_stage_lag"), 100_000.0)
 	stop()
 	// Memory grows while the chat still brings new words, so the second half is what must be flat.
 	for _, name := range slices.Sorted(maps.Keys(medians)) {
