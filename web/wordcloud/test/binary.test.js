@@ -44,7 +44,8 @@ test("the real binary's cloud follows imports, rooms and moderation", async (t) 
 test("the demo moves, and its stages show a rate", async (t) => {
   const { page } = await open(t, "--demo");
   const sizes = async () => new Map((await drawn(page)).map(({ word, size }) => [word, size]));
-  await page.getByRole("button", { name: "Pipeline" }).click();
+  // The demo's word "pipeline" is a button too.
+  await page.getByRole("button", { name: "Pipeline", exact: true }).click();
   await page.locator('#stages [data-state="busy"]').first().waitFor();
   await inOwnFont(page);
   const before = await sizes();
