@@ -78,7 +78,6 @@ func openDisk(dir string, fresh checkpoint, usable func(checkpoint) bool) (d *di
 func (d *disk) learnKeys() {
 	ctx, cancel := context.WithCancel(context.Background())
 	d.stopLearning = cancel
-	d.keys.allocate()
 	d.learning.Go(func() {
 		count := 0
 		err := d.scan("", func(key, _ []byte) bool {
