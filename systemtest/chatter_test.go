@@ -122,7 +122,7 @@ func repeat(t *testing.T, interval time.Duration, step func() error) (stop func(
 func (c *chatter) compare(h *testkit.Hubbub) error {
 	h.WaitIdle()
 	if err := testkit.CompareCounts(testkit.PlainCount(maps.Values(c.standing)), h.Words("")); err != nil {
-		return err
+		return fmt.Errorf("all rooms at %s: %w", h.URL, err)
 	}
 	inRoom := testkit.PlainCount(func(yield func(string) bool) {
 		for _, post := range c.posts {
@@ -131,5 +131,8 @@ func (c *chatter) compare(h *testkit.Hubbub) error {
 			}
 		}
 	})
-	return testkit.CompareCounts(inRoom, h.Words("?room=room0"))
+	if err := testkit.CompareCounts(inRoom, h.Words("?room=room0")); err != nil {
+		return fmt.Errorf("room0 at %s: %w", h.URL, err)
+	}
+	return nil
 }

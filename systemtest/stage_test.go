@@ -145,7 +145,11 @@ func (s *stage) verify() {
 		return nil
 	})
 	for _, h := range append(s.instances, s.gateway) {
-		require.NoError(t, s.chat.compare(h))
+		if !assert.NoError(t, s.chat.compare(h)) {
+			// This tells a loss from a status that showed no lag too soon.
+			time.Sleep(10 * time.Second)
+			t.Logf("wrong 10 s later: %v", s.chat.compare(h))
+		}
 	}
 	words := s.gateway.Words("")
 	testkit.Eventually(t, func() error { return s.viewer.compare(words) })
