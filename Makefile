@@ -6,12 +6,13 @@ ENGINE ?= docker
 IMAGE ?= hubbub:local
 FAULTS ?= 200
 SOAK ?= 30m
+CRASHES ?= 60
 SEED ?= $(shell date +%s)
 PAGE := web/wordcloud
 # Packages with tests that need Java, PostgreSQL, Chromium or other people's clients.
 SYSTEM_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=bench '^//go:build system' .)))
 
-.PHONY: run build install page image dist test system-test deploy-check chaos soak bench lint clean
+.PHONY: run build install page image dist test system-test deploy-check chaos crashes soak bench lint clean
 
 ## run: play the demo, and print its address
 run: build
@@ -58,6 +59,10 @@ deploy-check:
 ## chaos: FAULTS faults on three brokers and three instances; SEED repeats their order
 chaos:
 	go test -tags system ./systemtest -run '^TestChaos$$' -count=1 -v -timeout 0 -faults $(FAULTS) -seed $(SEED)
+
+## crashes: crash brokers CRASHES times under a graph that checks each record; ARGS=-unsealed is the control
+crashes:
+	go test -tags system ./systemtest -run '^TestBrokerCrashes$$' -count=1 -v -timeout 0 -crashes $(CRASHES) $(ARGS)
 
 ## soak: watch memory, goroutines and open files for SOAK
 soak:

@@ -16,11 +16,8 @@ import (
 )
 
 const (
-	sendBufferBytes = 32 << 20
-	// A killed instance's open transaction holds up readers until its successor
-	// starts, or for this long.
-	transactionTimeout = 20 * time.Second
-	newTopicRetention  = 7 * 24 * time.Hour
+	sendBufferBytes   = 32 << 20
+	newTopicRetention = 7 * 24 * time.Hour
 )
 
 // An output is one run's way into Kafka. Any failure ends the run, since a source

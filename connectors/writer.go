@@ -8,30 +8,35 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hubbub/internal/kafka"
+	"hubbub/internal/transactions"
 )
 
 // stopGrace is how long a write may go on after its owner was told to stop.
 const stopGrace = 3 * time.Second
 
-// A writer holds a named right to write. On a cluster, opening one aborts the
+// A writer holds a named right to write. On a cluster, opening one ends the
 // open transaction of the last holder of that name, and fences it.
 type writer struct {
 	client        *kgo.Client
 	transactional bool
+	seals         transactions.Seals
 	close         func()
 }
 
 func openWriter(ctx context.Context, cluster *kafka.Cluster, name string) (*writer, error) {
 	options := []kgo.Opt{kgo.ProducerLinger(0)}
 	if !cluster.Embedded {
-		options = append(options, kgo.TransactionalID(cluster.Topics.Group(name)), kgo.TransactionTimeout(transactionTimeout))
+		options = append(options, kgo.TransactionalID(cluster.Topics.Group(name)), kgo.TransactionTimeout(transactions.Timeout))
 	}
 	client, err := cluster.Client(options...)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{client, !cluster.Embedded, sync.OnceFunc(client.Close)}
-	if _, _, err := client.ProducerID(ctx); err != nil {
+	w := &writer{client: client, transactional: !cluster.Embedded, close: sync.OnceFunc(client.Close)}
+	if w.seals, err = cluster.Seals(ctx, client); err == nil {
+		err = w.seals.TakeOver(ctx, client)
+	}
+	if err != nil {
 		w.close()
 		return nil, err
 	}
@@ -54,7 +59,7 @@ func (w *writer) write(ctx context.Context, steps ...[]*kgo.Record) error {
 		}
 	}
 	if w.transactional {
-		return w.client.EndTransaction(ctx, kgo.TryCommit)
+		return w.seals.Commit(ctx, w.client)
 	}
 	return nil
 }

@@ -21,6 +21,8 @@ type ForwardOptions struct {
 	Topic string
 	// CheckpointTopic is "hubbub.outbox-checkpoints" by default.
 	CheckpointTopic string
+	// SealTopic is "hubbub.seals" by default.
+	SealTopic string
 	// TransactionalPrefix is "hubbub.inbox-" by default.
 	TransactionalPrefix string
 	// AtLeastOnce does without Kafka transactions. A crash may then repeat events.
@@ -38,6 +40,7 @@ func (i *Inbox) Forward(ctx context.Context, options ForwardOptions) error {
 	return relay.Run(ctx, i.table, relay.Config{
 		Options: i.upkeep(options.Upkeep), Kafka: options.Kafka, AtLeastOnce: options.AtLeastOnce,
 		CheckpointTopic:     cmp.Or(options.CheckpointTopic, "hubbub.outbox-checkpoints"),
+		SealTopic:           cmp.Or(options.SealTopic, "hubbub.seals"),
 		TransactionalPrefix: cmp.Or(options.TransactionalPrefix, "hubbub.inbox-"),
 		Record:              func(row *mailbox.Row) (*kgo.Record, error) { return relay.CloudEvent(row, topic, row.Source) },
 	})

@@ -33,8 +33,11 @@ type RelayOptions struct {
 	// CheckpointTopic is compacted, has one partition and may be shared by many
 	// outboxes. It is "hubbub.outbox-checkpoints" by default, and created if missing.
 	CheckpointTopic string
+	// SealTopic is an empty topic, "hubbub.seals" by default. Where it exists and may be
+	// written to, on Kafka 4, a transaction stays whole even when its coordinator crashes.
+	SealTopic string
 	// TransactionalPrefix starts the transactional id, "hubbub.outbox-" by default.
-	// All relays of one outbox must agree on it and on CheckpointTopic.
+	// All relays of one outbox must agree on it and on the two topics above.
 	TransactionalPrefix string
 	// AtLeastOnce does without Kafka transactions, as Hubbub's embedded broker
 	// requires. A crash may then repeat events, under the same ids.
@@ -56,6 +59,7 @@ func (o *Outbox) Relay(ctx context.Context, options RelayOptions) error {
 	return relay.Run(ctx, o.table, relay.Config{
 		Options: options.Upkeep, Kafka: options.Kafka, AtLeastOnce: options.AtLeastOnce,
 		CheckpointTopic:     cmp.Or(options.CheckpointTopic, "hubbub.outbox-checkpoints"),
+		SealTopic:           cmp.Or(options.SealTopic, "hubbub.seals"),
 		TransactionalPrefix: cmp.Or(options.TransactionalPrefix, "hubbub.outbox-"),
 		Record: func(row *mailbox.Row) (*kgo.Record, error) {
 			contentType := relay.Attribute{Name: "datacontenttype"}

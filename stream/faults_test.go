@@ -3,11 +3,13 @@ package stream_test
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -45,7 +47,8 @@ func (w *tripwire) pass() error {
 		return nil
 	}
 	if w.dies {
-		return net.ErrClosed
+		// The client would try again for half a minute after an error of the network.
+		return errors.New("the instance has died")
 	}
 	<-w.release
 	return nil
@@ -98,15 +101,71 @@ func TestACrashAtAnyStepOfACommitCountsOnce(t *testing.T) {
 	t.Parallel()
 	for _, request := range []kmsg.Key{kmsg.TxnOffsetCommit, kmsg.EndTxn} {
 		for _, delivered := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s delivered=%t", request.Name(), delivered), func(t *testing.T) {
-				t.Parallel()
-				r := newRig(t, 2)
+			sealedAndNot(t, fmt.Sprintf("%s delivered=%t", request.Name(), delivered), func(r *rig) {
 				r.trip(&tripwire{request: request, delivered: delivered, dies: true}, r.options("a"))()
 				r.start(r.options("a"))
 				r.requireCounts(map[string]int64{"grüezi": 500})
 			})
 		}
 	}
+}
+
+func TestACommitThatACrashedBrokerHasBegunIsFinished(t *testing.T) {
+	t.Parallel()
+	for _, successor := range []string{"a", "b"} {
+		sealedAndNot(t, "by "+successor, func(r *rig) {
+			stop := r.trip(&tripwire{request: kmsg.EndTxn, dies: true}, r.options("a"))
+			r.kafka.Tear(r.t, r.output.Name)
+			stop()
+			r.start(r.options(successor))
+			if r.seals != "" {
+				r.requireCounts(map[string]int64{"grüezi": 500})
+				return
+			}
+			r.drain()
+			require.Greater(r.t, len(r.kafka.Records(r.t, r.output.Name)), 500, "without a seal, the rest is aborted and done again")
+		})
+	}
+}
+
+func TestACrashWhileSealingCountsOnce(t *testing.T) {
+	t.Parallel()
+	for _, delivered := range []bool{false, true} {
+		t.Run(fmt.Sprint("delivered=", delivered), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, 2)
+			r.seals = r.topic("seals", false)
+			r.trip(&tripwire{request: kmsg.AddPartitionsToTxn, delivered: delivered, dies: true}, r.options("a"))()
+			r.start(r.options("b"))
+			r.requireCounts(map[string]int64{"grüezi": 500})
+		})
+	}
+}
+
+func TestOnlyTheGroupsOwnOrphansAreEnded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2)
+	r.seals = r.topic("seals", false)
+	begin := func(id, topic string) *kgo.Client {
+		producer := r.kafka.NewClient(t, kgo.TransactionalID(id), kgo.TransactionTimeout(10*time.Minute))
+		require.NoError(t, producer.BeginTransaction())
+		require.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: topic}).FirstErr())
+		return producer
+	}
+	neighbour := begin(r.group+"-rooms-@a", r.topic("rooms", false))
+	begin(r.group+"-@gone", r.output.Name)
+	r.start(r.options("a"))
+	require.Empty(t, r.kafka.Records(t, r.output.Name))
+	require.NoError(t, neighbour.EndTransaction(t.Context(), kgo.TryCommit))
+}
+
+func TestAMissingSealTopicIsDoneWithout(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 2)
+	r.seals = r.group + "-missing"
+	r.start(r.options("a"))
+	r.send("grüezi", 3)
+	r.requireCounts(map[string]int64{"grüezi": 3})
 }
 
 func TestACrashBeforeTheOffsetsRepeatsUnderAtLeastOnce(t *testing.T) {
@@ -125,9 +184,7 @@ func TestACrashBeforeTheOffsetsRepeatsUnderAtLeastOnce(t *testing.T) {
 func TestAStalledInstanceIsFenced(t *testing.T) {
 	t.Parallel()
 	for _, request := range []kmsg.Key{kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn} {
-		t.Run(request.Name(), func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, 2)
+		sealedAndNot(t, request.Name(), func(r *rig) {
 			wire := &tripwire{request: request}
 			r.trip(wire, r.options("a"))
 			release := sync.OnceFunc(func() { close(wire.release) })

@@ -3,12 +3,12 @@ package stream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"hubbub/internal/transactions"
 )
 
 // commitOffsets commits positions outside a transaction.
@@ -42,7 +42,7 @@ func (w *writer) commitOffsets(ctx context.Context, s *session, positions []posi
 func (w *writer) addOffsets(ctx context.Context, s *session, positions []position) error {
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
 	request.Group, request.MemberID, request.Generation = s.group, s.memberID, s.generation
-	request.TransactionalID = s.clientID()
+	request.TransactionalID = s.transactionalID(s.Instance)
 	var err error
 	if request.ProducerID, request.ProducerEpoch, err = w.client.ProducerID(ctx); err != nil {
 		return err
@@ -55,12 +55,7 @@ func (w *writer) addOffsets(ctx context.Context, s *session, positions []positio
 			},
 		})
 	}
-	for {
-		err := w.sendTransactionalOffsets(ctx, request)
-		if !errors.Is(err, kerr.ConcurrentTransactions) || !sleep(ctx, 10*time.Millisecond) {
-			return err
-		}
-	}
+	return transactions.WhileBusy(ctx, func() error { return w.sendTransactionalOffsets(ctx, request) })
 }
 
 func (w *writer) sendTransactionalOffsets(ctx context.Context, request *kmsg.TxnOffsetCommitRequest) error {

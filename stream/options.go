@@ -29,6 +29,10 @@ type Options struct {
 	// AtLeastOnce does without transactions: outputs, table writes and offsets are
 	// written in this order, so a crash between them repeats all since the last commit.
 	AtLeastOnce bool
+	// SealTopic names an empty topic, which any number of graphs may share. With it, a
+	// transaction stays whole even when its coordinator crashes, for one more request per commit.
+	// It needs Kafka 4 and the right to write to the topic, and is ignored without them.
+	SealTopic string
 	// MaxBatch limits the input records of a batch, whose outputs are held in memory. The default is 4,000.
 	MaxBatch int
 	// TableTopic replaces goka's name for the group table, "<group>-table".

@@ -30,6 +30,7 @@ type rig struct {
 	dir       string
 	group     string
 	table     string
+	seals     string
 	input     stream.Topic[string]
 	output    stream.Topic[int64]
 	graph     *goka.GroupGraph
@@ -54,6 +55,20 @@ func newRig(t *testing.T, partitions int32) *rig {
 	return r
 }
 
+// sealedAndNot runs a test on a rig of each kind.
+func sealedAndNot(t *testing.T, name string, test func(*rig)) {
+	for _, sealed := range []bool{false, true} {
+		t.Run(fmt.Sprintf("%s sealed=%t", name, sealed), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, 2)
+			if sealed {
+				r.seals = r.topic("seals", false)
+			}
+			test(r)
+		})
+	}
+}
+
 func (r *rig) define(handle func(goka.Context, string), edges ...goka.Edge) {
 	r.graph = goka.DefineGroup(goka.Group(r.group), append(edges, r.input.Input(handle), r.output.Output(), totals.Persist())...)
 }
@@ -66,7 +81,7 @@ func (r *rig) topic(suffix string, compacted bool) string {
 
 func (r *rig) options(instance string) stream.Options {
 	return stream.Options{
-		Kafka: r.kafka.Options(), StateDir: filepath.Join(r.dir, instance), Instance: instance, SessionTimeout: 3 * time.Second,
+		Kafka: r.kafka.Options(), StateDir: filepath.Join(r.dir, instance), Instance: instance, SessionTimeout: 3 * time.Second, SealTopic: r.seals,
 		Logger: slog.New(slog.NewTextHandler(r.t.Output(), nil)).With("instance", instance),
 	}
 }

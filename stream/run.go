@@ -66,5 +66,12 @@ func (r *runner) inputs() []string {
 	return topics
 }
 
-// clientID is also the transactional id.
 func (r *runner) clientID() string { return r.group + "-" + r.Instance }
+
+func (r *runner) transactionalID(instance string) string {
+	if r.SealTopic == "" {
+		return r.group + "-" + instance
+	}
+	// Orphans are found by their prefix, which for the group "a" must not cover the group "a-b".
+	return r.group + "-@" + instance
+}

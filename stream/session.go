@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -36,6 +38,14 @@ func (s *session) run(ctx context.Context, assigned map[string][]int32) (err err
 	ids, err := s.partitionsOf(assigned)
 	if err != nil {
 		return err
+	}
+	// One instance is enough for this.
+	if s.writer.seals.InUse() && slices.Contains(ids, 0) {
+		var ending sync.WaitGroup
+		defer ending.Wait()
+		lasting, stop := context.WithCancel(s.finish)
+		defer stop()
+		ending.Go(func() { s.endOrphans(lasting) })
 	}
 	if err := s.takeOver(s.finish, ids); err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"hubbub/internal/transactions"
 )
 
 // Producing waits while this much is on its way.
@@ -27,9 +29,10 @@ type writer struct {
 	transactional bool
 	// Since KIP-890 the broker adds the group to a transaction by itself.
 	addsGroupItself bool
-	// open says that records have been sent since the last commit.
-	open    bool
-	failure atomic.Pointer[error]
+	seals           transactions.Seals
+	// open says that records have been sent since the last commit, and decided that they may be committed.
+	open, decided bool
+	failure       atomic.Pointer[error]
 	// answered is the promise for produce, and recycled that for produceCopy.
 	answered, recycled promise
 }
@@ -63,10 +66,17 @@ func (m *member) newWriter(ctx context.Context, clientOptions []kgo.Opt) (*write
 	})
 	if w.transactional {
 		var err error
-		if w.addsGroupItself, err = m.hasTransactionsV2(ctx); err != nil {
+		if w.addsGroupItself, err = transactions.HasVersion2(ctx, m.client); err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.TransactionalID(m.clientID()), kgo.TransactionTimeout(max(m.SessionTimeout, minTransactionTimeout)))
+		if w.seals, err = transactions.FindSeals(ctx, m.client, m.SealTopic); err != nil {
+			return nil, err
+		}
+		timeout := max(m.SessionTimeout, minTransactionTimeout)
+		if w.seals.InUse() {
+			timeout = max(timeout, transactions.Timeout)
+		}
+		options = append(options, kgo.TransactionalID(m.transactionalID(m.Instance)), kgo.TransactionTimeout(timeout))
 		if !w.addsGroupItself {
 			versions := kversion.Stable()
 			versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
@@ -77,10 +87,9 @@ func (m *member) newWriter(ctx context.Context, clientOptions []kgo.Opt) (*write
 	if w.client, err = kgo.NewClient(options...); err != nil {
 		return nil, permanentError{err}
 	}
-	// Taking the id now ends the transaction that this instance last left open.
-	if _, _, err := w.client.ProducerID(ctx); err != nil {
+	if err := w.seals.TakeOver(ctx, w.client); err != nil {
 		w.client.Close()
-		return nil, fmt.Errorf("registering as producer %s: %w", m.clientID(), err)
+		return nil, fmt.Errorf("registering as producer %s: %w", m.transactionalID(m.Instance), err)
 	}
 	return w, nil
 }
@@ -92,16 +101,6 @@ func (m *member) partitioner(topic string) func(*kgo.Record, int) int {
 		return func(record *kgo.Record, _ int) int { return int(record.Partition) }
 	}
 	return kgo.StickyKeyPartitioner(nil).ForTopic(topic).Partition
-}
-
-func (m *member) hasTransactionsV2(ctx context.Context) (bool, error) {
-	response, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, m.client)
-	if err != nil {
-		return false, fmt.Errorf("asking for the broker's features: %w", err)
-	}
-	return slices.ContainsFunc(response.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
-		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
-	}), nil
 }
 
 // produce sends a record, in a transaction that it begins if need be.
@@ -133,15 +132,16 @@ func (w *writer) commit(ctx context.Context, s *session, positions []position) (
 	if !w.transactional || !w.open {
 		err = w.commitOffsets(ctx, s, positions)
 	} else if err = w.addOffsets(ctx, s, positions); err == nil {
-		err = w.client.EndTransaction(ctx, kgo.TryCommit)
+		err = w.seals.Commit(ctx, w.client)
+		w.decided = err != nil
 	}
 	w.open = w.open && err != nil
 	return err
 }
 
-// close aborts an open transaction, which would hold up readers until its time-out.
+// close aborts an undecided transaction, which would hold up readers.
 func (w *writer) close() {
-	if w.open && w.transactional {
+	if w.open && w.transactional && !w.decided {
 		ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 		defer cancel()
 		if w.client.AbortBufferedRecords(ctx) == nil {

@@ -37,6 +37,9 @@ func TestUsersHaveTheACLsThatTheirRolesNeedAndNoMore(t *testing.T) {
 	for _, role := range []string{"registry", "connectors", "processors", "gateway", "inbox"} {
 		needed["hubbub-"+role] = names.ACLs(role)
 	}
+	for _, user := range []string{"connectors", "processors", "subscriptions", "inbox", "commands"} {
+		needed["hubbub-"+user] = append(needed["hubbub-"+user], names.SealACLs()...)
+	}
 	users := manifests.Read(t, "base/kafka/users.yaml").OfKind("KafkaUser")
 	require.Len(t, users, len(needed))
 	for name, acls := range needed {

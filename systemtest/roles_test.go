@@ -161,10 +161,13 @@ func (d *deployment) testWholeProduct(t *testing.T) {
 	assert.Regexp(t, `"inbox".*"sanitize","lag":0,"position":[1-9].*"gateway".*"match"`, d.api(t, "gateway").Expect(http.StatusOK, "GET", "/api/status", nil))
 	d.checkMetrics(t)
 	connect.Expect(http.StatusNoContent, "DELETE", "/connectors/shop", nil)
+	sealers, err := d.admin.DescribeProducers(t.Context(), kadm.TopicsSet{d.Topics.Seals: nil})
+	require.NoError(t, err)
+	assert.GreaterOrEqual(t, len(sealers.SortedProducers()), 9, "five stages, two connectors, the inbox and the command seal their transactions")
 
 	for role, h := range d.roles {
 		h.Stop()
-		assert.NotRegexp(t, "(?i)zebra|0123456789abcdef|authorization.failed|"+rctest.Password, h.Log(), role)
+		assert.NotRegexp(t, "(?i)zebra|0123456789abcdef|authorization.failed|not sealed|"+rctest.Password, h.Log(), role)
 		for line := range strings.Lines(h.Log()) {
 			assert.True(t, json.Valid([]byte(line)), line)
 		}
@@ -241,5 +244,6 @@ func (d *deployment) testSASL(t *testing.T) {
 		require.NoError(t, os.WriteFile(password, []byte(saslPassword+"\r\n"), 0o600))
 		h.WaitReady()
 		h.Stop()
+		assert.Contains(t, h.Log(), "transactions are not sealed", "this user may not write to the topic")
 	}
 }

@@ -18,13 +18,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/twmb/franz-go/pkg/kadm"
-
 	"hubbub/gateway"
 	"hubbub/internal/connecttest"
-	"hubbub/internal/kafka"
 	"hubbub/internal/testkit"
-	"hubbub/internal/topics"
 	"hubbub/outbox"
 	"hubbub/schemas"
 )
@@ -32,11 +28,8 @@ import (
 // stage is the whole product at work, with Kafka behind proxies: chat, subscriptions, an outbox and a viewer.
 type stage struct {
 	*fleet
-	brokers []*testkit.ApacheKafka
-	proxies []*testkit.Proxy
-	// kafka is the way around the proxies.
-	kafka *testkit.Kafka
-	chat  *chatter
+	*cluster
+	chat *chatter
 	// gateway is never killed, so that one socket can watch throughout.
 	gateway *testkit.Hubbub
 	viewer  *viewer
@@ -47,27 +40,9 @@ type stage struct {
 }
 
 func setStage(t *testing.T, brokers, instances int, seed uint64) *stage {
-	testkit.NeedJava(t)
-	s := &stage{kafka: &testkit.Kafka{Cluster: &kafka.Cluster{Topics: topics.WithPrefix(topics.DefaultPrefix)}}}
-	var proxied []string
-	var err error
-	s.brokers, err = testkit.StartApacheCluster(brokers, func(b *testkit.ApacheKafka) {
-		behind := testkit.FreeAddress()
-		proxy := testkit.StartProxy(t, behind)
-		b.AddListener("PROXIED", "PLAINTEXT", behind, proxy.Address)
-		b.JVMOptions, b.Properties["broker.session.timeout.ms"], b.Properties["broker.heartbeat.interval.ms"] = testkit.QuickJVM, "4000", "500"
-		s.proxies, proxied, s.kafka.Brokers = append(s.proxies, proxy), append(proxied, proxy.Address), append(s.kafka.Brokers, b.Address)
-	})
-	require.NoError(t, err)
-	for _, b := range s.brokers {
-		t.Cleanup(b.Stop)
-	}
-	s.awaitBrokers(t)
-	s.kafka.Partitions = 4
-	require.NoError(t, s.kafka.EnsureTopics(t.Context(), s.kafka.Topics.Specs()...))
-
+	s := &stage{cluster: startCluster(t, brokers)}
 	registry := testkit.RegistryURL(t)
-	args := []string{"--brokers", strings.Join(proxied, ","), "--schema-registry", registry}
+	args := []string{"--brokers", strings.Join(s.proxied, ","), "--schema-registry", registry}
 	s.fleet = startFleet(t, instances, seed, args...)
 	s.gateway = testkit.StartHubbub(t, append(args, "--roles", "gateway")...)
 	s.chat, s.viewer = newChatter(t, s.kafka, registry, seed), startViewer(t, s.gateway)
@@ -77,6 +52,7 @@ func setStage(t *testing.T, brokers, instances int, seed uint64) *stage {
 	}
 	s.roomWatch, s.ordersWatch = subscribe("room:room0"), subscribe("type:ORDER_*")
 	database := testkit.SharedPostgres(t).NewDatabase(t)
+	var err error
 	s.shop, err = pgxpool.New(t.Context(), database)
 	require.NoError(t, err)
 	t.Cleanup(s.shop.Close)
@@ -84,25 +60,6 @@ func setStage(t *testing.T, brokers, instances int, seed uint64) *stage {
 	require.NoError(t, err)
 	connecttest.NewAPI(t, s.instances[0].URL).Create("shop", map[string]string{"connector.class": "OutboxSourceConnector", "database.url": database})
 	return s
-}
-
-// awaitBrokers waits until all brokers are there, and hold all that they should.
-func (s *stage) awaitBrokers(t *testing.T) {
-	client, err := s.kafka.Client()
-	require.NoError(t, err)
-	defer client.Close()
-	testkit.Eventually(t, func() error {
-		metadata, err := kadm.NewClient(client).Metadata(t.Context())
-		if err == nil && len(metadata.Brokers) < len(s.brokers) {
-			err = fmt.Errorf("%d brokers are up", len(metadata.Brokers))
-		}
-		metadata.Topics.EachPartition(func(p kadm.PartitionDetail) {
-			if len(p.ISR) < len(p.Replicas) {
-				err = fmt.Errorf("%s has a replica that lags", p.Topic)
-			}
-		})
-		return err
-	})
 }
 
 // play keeps chat and orders coming until stop is called.

@@ -66,7 +66,7 @@ func (a *app) has(role string) bool { return slices.Contains(a.roles, role) }
 func (a *app) streamOptions() stream.Options {
 	return stream.Options{
 		Kafka: a.cluster.Options(), StateDir: filepath.Join(a.dataDir, "state"), Instance: a.instance,
-		SessionTimeout: a.sessionTimeout, AtLeastOnce: a.atLeastOnce || a.cluster.Embedded, Logger: a.log,
+		SessionTimeout: a.sessionTimeout, AtLeastOnce: a.atLeastOnce || a.cluster.Embedded, SealTopic: a.cluster.Topics.Seals, Logger: a.log,
 	}
 }
 

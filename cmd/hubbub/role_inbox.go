@@ -138,7 +138,7 @@ func (r *inboxRole) forward(ctx context.Context) error {
 	}
 	return r.box.Load().Forward(ctx, inbox.ForwardOptions{
 		Kafka: cluster.Options(), Topic: cluster.Topics.Events, AtLeastOnce: embedded || r.app.atLeastOnce,
-		CheckpointTopic: cluster.Topics.OutboxCheckpoints, TransactionalPrefix: cluster.Topics.Group("inbox-"),
+		CheckpointTopic: cluster.Topics.OutboxCheckpoints, SealTopic: cluster.Topics.Seals, TransactionalPrefix: cluster.Topics.Group("inbox-"),
 		Upkeep: inbox.Upkeep{Retention: retention, Archive: r.InboxArchive, OnStatus: func(_ bool, problem error) { r.unsent.Store(&problem) }},
 	})
 }

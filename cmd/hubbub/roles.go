@@ -111,7 +111,16 @@ func awaitKafka(app *app, web *webServer, acls []topics.ACL) error {
 		if err := app.cluster.CheckACLs(app.ctx, acls); err != nil {
 			return err
 		}
-		return app.cluster.EnsureTopics(app.ctx, app.cluster.Topics.Specs()...)
+		if err := app.cluster.EnsureTopics(app.ctx, app.cluster.Topics.Specs()...); err != nil {
+			return err
+		}
+		transacts := slices.ContainsFunc(acls, func(acl topics.ACL) bool { return acl.Resource == topics.TransactionalID })
+		seals, err := app.cluster.Seals(app.ctx, client)
+		if err == nil && transacts && !app.cluster.Embedded && !seals.InUse() {
+			app.log.Warn("transactions are not sealed, so a broker's crash can tear one; sealing needs Kafka 4, the topic and the ACL Write on it",
+				"topic", app.cluster.Topics.Seals)
+		}
+		return err
 	})
 }
 

@@ -99,7 +99,8 @@ func (s *source) Run(ctx context.Context, task *connectors.Task) error {
 	retention := cmp.Or(s.config.Duration("retention.ms"), time.Millisecond)
 	return box.Relay(ctx, outbox.RelayOptions{
 		Kafka: task.Cluster.Options(), Topic: topic, Source: cmp.Or(s.config.String("source"), "outbox/"+url.PathEscape(task.Name)),
-		CheckpointTopic: topics.OutboxCheckpoints, TransactionalPrefix: topics.Group("outbox-"), AtLeastOnce: task.Cluster.Embedded,
+		CheckpointTopic: topics.OutboxCheckpoints, SealTopic: topics.Seals,
+		TransactionalPrefix: topics.Group("outbox-"), AtLeastOnce: task.Cluster.Embedded,
 		Upkeep: outbox.Upkeep{
 			Retention: retention, Archive: s.config.Bool("archive"), Poll: s.config.Duration("poll.interval.ms"), Logger: task.Log,
 			OnStatus: func(_ bool, problem error) { task.Stalled(problem) },

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hubbub/internal/topics"
+	"hubbub/internal/transactions"
 )
 
 const (
@@ -102,6 +103,7 @@ type writer struct {
 	client        *kgo.Client
 	marksTopic    string
 	transactional bool
+	seals         transactions.Seals
 
 	retries, marks []*kgo.Record
 	bytes          int
@@ -112,14 +114,17 @@ func (t Topic) newWriter(ctx context.Context) (*writer, error) {
 	w := &writer{marksTopic: t.Cluster.Topics.Settled, transactional: !t.Cluster.Embedded}
 	options := []kgo.Opt{kgo.RecordDeliveryTimeout(writeTimeout), kgo.AllowIdempotentProduceCancellation()}
 	if w.transactional {
-		options = []kgo.Opt{kgo.RecordDeliveryTimeout(writeTimeout), kgo.TransactionalID(t.Cluster.Topics.Group("dead-letters"))}
+		options = []kgo.Opt{kgo.RecordDeliveryTimeout(writeTimeout), kgo.TransactionalID(t.Cluster.Topics.Group("dead-letters")), kgo.TransactionTimeout(transactions.Timeout)}
 	}
 	var err error
 	if w.client, err = t.Cluster.Client(options...); err != nil {
 		return nil, err
 	}
 	// This fences any other such command before the marks are read, so no letter is retried twice.
-	if _, _, err := w.client.ProducerID(ctx); err != nil {
+	if w.seals, err = t.Cluster.Seals(ctx, w.client); err == nil {
+		err = w.seals.TakeOver(ctx, w.client)
+	}
+	if err != nil {
 		w.client.Close()
 		return nil, fmt.Errorf("cannot write to Kafka at %s: %w", t.Cluster, err)
 	}
@@ -155,7 +160,11 @@ func (w *writer) flush(ctx context.Context) (err error) {
 		// An interrupted command still ends its transaction, which would hold up the topic's readers.
 		ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 		defer cancel()
-		err = errors.Join(err, w.client.EndTransaction(ending, kgo.TransactionEndTry(err == nil)))
+		if err == nil {
+			err = w.seals.Commit(ending, w.client)
+		} else {
+			err = errors.Join(err, w.client.EndTransaction(ending, kgo.TryAbort))
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot settle the letters: %w", err)

@@ -15,6 +15,7 @@ import (
 
 	"hubbub/internal/certs"
 	"hubbub/internal/topics"
+	"hubbub/internal/transactions"
 )
 
 const (
@@ -67,6 +68,14 @@ func (c *Cluster) Client(extra ...kgo.Opt) (*kgo.Client, error) {
 		return nil, fmt.Errorf("setting up a client for Kafka at %s: %w", c, err)
 	}
 	return client, nil
+}
+
+// Seals gives the zero value on the embedded broker, which has no transactions to seal.
+func (c *Cluster) Seals(ctx context.Context, client *kgo.Client) (transactions.Seals, error) {
+	if c.Embedded {
+		return transactions.Seals{}, nil
+	}
+	return transactions.FindSeals(ctx, client, c.Topics.Seals)
 }
 
 // String gives the brokers' addresses.

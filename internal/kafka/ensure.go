@@ -58,6 +58,9 @@ func (c *Cluster) EnsureTopics(ctx context.Context, specs ...topics.Spec) error 
 		}
 		partitions[spec.Name] = c.partitionsFor(spec, partitions[spec.Partner])
 		err := c.create(ctx, admin, spec, partitions[spec.Name], len(metadata.Brokers))
+		if spec.Optional && (errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.PolicyViolation)) {
+			continue
+		}
 		if errors.Is(err, kerr.TopicAuthorizationFailed) {
 			return fmt.Errorf("topic %s does not exist at %s, and %s lacks the ACL Create on it", spec.Name, c, c.principal())
 		} else if err != nil {

@@ -99,6 +99,9 @@ func (n Names) ACLs(role string) []ACL {
 	}[role]
 }
 
+// SealACLs is what it takes to seal transactions. Hubbub also runs without.
+func (n Names) SealACLs() []ACL { return OnTopics(Write, n.Seals) }
+
 // ImportACLs is what hubbub import needs.
 func (n Names) ImportACLs() []ACL { return OnTopics(Write, n.Messages) }
 

@@ -28,6 +28,7 @@ type Names struct {
 	DeadLetters  string
 	Settled      string // the dead letters that were retried or discarded
 	Schemas      string
+	Seals        string // stays empty; see package transactions
 
 	Events        string
 	Matches       string
@@ -62,6 +63,7 @@ func WithPrefix(prefix string) Names {
 		DeadLetters:       name("dead-letters"),
 		Settled:           name("settled-letters"),
 		Schemas:           name("schemas"),
+		Seals:             name("seals"),
 		Events:            name("events"),
 		Matches:           name("matches"),
 		Subscriptions:     name("subscriptions"),
@@ -93,6 +95,8 @@ type Spec struct {
 	Retention time.Duration
 	// Ordered topics have one partition, so that all readers see one order.
 	Ordered bool
+	// Optional topics are left out where they may not be created.
+	Optional bool
 	// Partner is a topic with which this one must agree in its number of partitions.
 	Partner string
 }
@@ -116,6 +120,7 @@ func (n Names) Specs() []Spec {
 		{Name: n.DeadLetters, Retention: 4 * week, Ordered: true},
 		ledger(n.Settled),
 		ledger(n.Schemas),
+		{Name: n.Seals, Retention: time.Hour, Ordered: true, Optional: true},
 		stream(n.Events),
 		stream(n.Matches),
 		ledger(n.Subscriptions),

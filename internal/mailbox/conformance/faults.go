@@ -91,6 +91,19 @@ var faultCases = map[string]func(*rig){
 		assert.Equal(r, map[string][]string{"1": {"created", "paid"}}, r.sent())
 	},
 
+	"a crashed broker commits the checkpoint alone": func(r *rig) {
+		k := r.useFakeKafka()
+		stopFailing := k.FailCommits()
+		var heard status
+		r.relay(reportTo(&heard))
+		r.add(order("1", "created"), order("1", "paid"))
+		heard.await(r, "the commit to fail", func(s *status) bool { return len(s.problems) > 0 })
+		k.Tear(r, k.Topics.OutboxCheckpoints)
+		stopFailing()
+		r.drain()
+		assert.Equal(r, map[string][]string{"1": {"created", "paid"}}, r.sent())
+	},
+
 	"a stop between Kafka's commit and the marking repeats nothing": func(r *rig) {
 		r.outbox()
 		r.add(order("1", "created"), order("2", "created"))

@@ -53,7 +53,7 @@ func (r *rig) addMany(count int, what string) {
 
 func (r *rig) relayOptions(changes ...func(*outbox.RelayOptions)) outbox.RelayOptions {
 	k := r.kafka()
-	options := outbox.RelayOptions{Kafka: k.Options(), Topic: k.Topics.Events, CheckpointTopic: k.Topics.OutboxCheckpoints, Upkeep: r.upkeep()}
+	options := outbox.RelayOptions{Kafka: k.Options(), Topic: k.Topics.Events, CheckpointTopic: k.Topics.OutboxCheckpoints, SealTopic: k.Topics.Seals, Upkeep: r.upkeep()}
 	for _, change := range changes {
 		change(&options)
 	}

@@ -63,7 +63,7 @@ func (c checkpoint) record(topic, identity string) *kgo.Record {
 
 // catchUp marks the batch that an earlier producer has committed but not marked.
 func (r *relay) catchUp(ctx context.Context, leader *mailbox.Leader, producer *producer) error {
-	if err := producer.fence(ctx); err != nil {
+	if err := producer.fence(ctx, r.SealTopic); err != nil {
 		return err
 	}
 	if err := r.ensureCheckpointTopic(ctx, producer); err != nil {

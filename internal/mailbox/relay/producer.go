@@ -11,10 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"hubbub/internal/transactions"
 )
 
 const (
-	// kafkaTimeout bounds each step, and how long a dead relay's transaction holds up readers.
+	// kafkaTimeout bounds each step.
 	kafkaTimeout = 30 * time.Second
 	stopGrace    = 3 * time.Second
 	// topicPause gives brokers time to learn of a new topic.
@@ -25,6 +27,7 @@ type producer struct {
 	client        *kgo.Client
 	topics        *topicLimits
 	transactional bool
+	seals         transactions.Seals
 	// checkpoints is the topic whose refusals are no row's fault.
 	checkpoints string
 }
@@ -56,7 +59,7 @@ func (r *relay) connect(ctx context.Context, identity string) (*producer, error)
 		kgo.ConcurrentTransactionsBackoff(2 * time.Millisecond),
 	})
 	if p.transactional {
-		options = append(options, kgo.TransactionalID(r.TransactionalPrefix+identity), kgo.TransactionTimeout(kafkaTimeout))
+		options = append(options, kgo.TransactionalID(r.TransactionalPrefix+identity), kgo.TransactionTimeout(transactions.Timeout))
 	}
 	var err error
 	if p.client, err = kgo.NewClient(options...); err != nil {
@@ -73,10 +76,13 @@ func (r *relay) connect(ctx context.Context, identity string) (*producer, error)
 }
 
 // fence returns once every earlier producer's transaction has ended, and no further one can commit.
-func (p *producer) fence(ctx context.Context) error {
+func (p *producer) fence(ctx context.Context, sealTopic string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, kafkaTimeout)
 	defer cancel()
-	if _, _, err := p.client.ProducerID(ctx); err != nil {
+	if p.seals, err = transactions.FindSeals(ctx, p.client, sealTopic); err == nil {
+		err = p.seals.TakeOver(ctx, p.client)
+	}
+	if err != nil {
 		return fmt.Errorf("taking over the transactional id: %w", err)
 	}
 	return nil
@@ -125,7 +131,7 @@ func (p *producer) publish(ctx context.Context, records []*kgo.Record) error {
 		_ = p.client.EndTransaction(ctx, kgo.TryAbort)
 		return err
 	}
-	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+	if err := p.seals.Commit(ctx, p.client); err != nil {
 		return fmt.Errorf("committing to Kafka: %w", err)
 	}
 	return nil

@@ -19,6 +19,7 @@ type Config struct {
 	mailbox.Options
 	Kafka           []kgo.Opt
 	CheckpointTopic string
+	SealTopic       string
 	// TransactionalPrefix, followed by the table's identity, is the transactional id.
 	TransactionalPrefix string
 	// AtLeastOnce does without transactions and checkpoints.
@@ -91,8 +92,8 @@ func (r *relay) deliver(ctx context.Context, leader *mailbox.Leader, producer *p
 		return err
 	}
 
-	// 2. Commit the records and a checkpoint that names their rows. After a crash
-	// before the commit, the next producer aborts both; after it, catchUp does step 3.
+	// 2. Commit the records and a checkpoint that names their rows. After a crash, the
+	// next producer commits or aborts both, and catchUp does step 3 if it is due.
 	records := batch.records
 	if !r.AtLeastOnce {
 		records = append(records, newCheckpoint(leader.Batch+1, batch.seqs, batch.ids).record(r.CheckpointTopic, leader.Identity))

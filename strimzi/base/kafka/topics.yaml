@@ -198,3 +198,11 @@ spec:
   partitions: 1
   replicas: 3
   config: {cleanup.policy: compact, delete.retention.ms: 604800000, segment.bytes: 67108864, max.message.bytes: 8388608}
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata: {name: hubbub.seals}
+spec:
+  partitions: 1
+  replicas: 3
+  config: {cleanup.policy: delete, retention.ms: 3600000, max.message.bytes: 8388608}

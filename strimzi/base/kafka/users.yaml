@@ -25,6 +25,7 @@ spec:
       - {resource: {type: topic, name: hubbub.connector-slots}, operations: [Read]}
       - {resource: {type: topic, name: hubbub.messages}, operations: [Write]}
       - {resource: {type: topic, name: hubbub.events}, operations: [Write, DescribeConfigs]}
+      - {resource: {type: topic, name: hubbub.seals}, operations: [Write]}
       - {resource: {type: group, name: hubbub.connectors}, operations: [Read]}
       - {resource: {type: transactionalId, name: hubbub.connector-configs}, operations: [Write]}
       - {resource: {type: transactionalId, name: hubbub.connector., patternType: prefix}, operations: [Write]}
@@ -50,6 +51,7 @@ spec:
       - {resource: {type: topic, name: hubbub.room-deltas}, operations: [Read, Write]}
       - {resource: {type: topic, name: hubbub.room-words}, operations: [Read, Write, DescribeConfigs]}
       - {resource: {type: topic, name: hubbub.rules}, operations: [Read, Write]}
+      - {resource: {type: topic, name: hubbub.seals}, operations: [Write]}
       - {resource: {type: group, name: hubbub.sanitize}, operations: [Read]}
       - {resource: {type: group, name: hubbub.tokenize}, operations: [Read]}
       - {resource: {type: group, name: hubbub.count}, operations: [Read]}
@@ -99,6 +101,7 @@ spec:
       - {resource: {type: group, name: hubbub.match}, operations: [Read]}
       - {resource: {type: transactionalId, name: hubbub.match-, patternType: prefix}, operations: [Write]}
       - {resource: {type: topic, name: hubbub.bot-state}, operations: [Read, Write]}
+      - {resource: {type: topic, name: hubbub.seals}, operations: [Write]}
       - {resource: {type: group, name: hubbub.bot}, operations: [Read]}
       - {resource: {type: transactionalId, name: hubbub.bot}, operations: [Write]}
 ---
@@ -112,6 +115,7 @@ spec:
     acls:
       - {resource: {type: topic, name: hubbub.events}, operations: [Write, DescribeConfigs]}
       - {resource: {type: topic, name: hubbub.outbox-checkpoints}, operations: [Read, Write]}
+      - {resource: {type: topic, name: hubbub.seals}, operations: [Write]}
       - {resource: {type: transactionalId, name: hubbub.inbox-, patternType: prefix}, operations: [Write]}
 ---
 # For an operator's hubbub import, rebuild and dead-letters.
@@ -136,4 +140,5 @@ spec:
       - {resource: {type: topic, name: hubbub.dead-letters}, operations: [Read]}
       - {resource: {type: topic, name: hubbub.settled-letters}, operations: [Read, Write]}
       - {resource: {type: topic, name: hubbub.events}, operations: [Write]}
+      - {resource: {type: topic, name: hubbub.seals}, operations: [Write]}
       - {resource: {type: transactionalId, name: hubbub.dead-letters}, operations: [Write]}

@@ -1,0 +1,52 @@
+package testkit
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Tear does what a crashed coordinator does on its return: it marks an open
+// transaction as committed in one topic, without the knowledge of its replacement.
+func (k *Kafka) Tear(t testing.TB, topic string) {
+	t.Helper()
+	client := k.NewClient(t)
+	request := kmsg.NewPtrWriteTxnMarkersRequest()
+	Eventually(t, func() error {
+		described, err := kadm.NewClient(client).DescribeProducers(t.Context(), kadm.TopicsSet{topic: nil})
+		described.EachProducer(func(p kadm.DescribedProducer) {
+			if p.CurrentTxnStartOffset >= 0 {
+				request.Markers = append(request.Markers, kmsg.WriteTxnMarkersRequestMarker{
+					ProducerID: p.ProducerID, ProducerEpoch: p.ProducerEpoch + 1, CoordinatorEpoch: max(0, p.CoordinatorEpoch), Committed: true,
+					Topics: []kmsg.WriteTxnMarkersRequestMarkerTopic{{Topic: topic, Partitions: []int32{p.Partition}}},
+				})
+			}
+		})
+		if err == nil && len(request.Markers) == 0 {
+			return fmt.Errorf("no transaction is open in %s", topic)
+		}
+		return err
+	})
+	response, err := request.RequestWith(t.Context(), client)
+	require.NoError(t, err)
+	for _, marker := range response.Markers {
+		require.Zero(t, marker.Topics[0].Partitions[0].ErrorCode)
+	}
+}
+
+// FailCommits leaves the fake broker's transactions open, until the function that it gives is called.
+func (k *Kafka) FailCommits() (stop func()) {
+	var stopped atomic.Bool
+	k.Fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		k.Fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.EndTxnResponse)
+		response.ErrorCode = kerr.UnknownServerError.Code
+		return response, nil, !stopped.Load()
+	})
+	return func() { stopped.Store(true) }
+}
