@@ -40,9 +40,9 @@ func (s *session) mayGrow() bool {
 }
 
 // sendOutputs starts a batch's records on their way. A failure shows at the commit.
-func (s *session) sendOutputs(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer time.AfterFunc(commitTimeout, cancel).Stop()
+// ctx must outlast the records, so giveUp ends it only if Kafka takes too long.
+func (s *session) sendOutputs(ctx context.Context, giveUp func()) error {
+	defer time.AfterFunc(commitTimeout, giveUp).Stop()
 	records, start := s.outputs.take(), 0
 	for i, record := range records {
 		if i+1 == len(records) || records[i+1].Topic != record.Topic {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -213,4 +214,32 @@ func TestAStopCommitsTheOpenBatch(t *testing.T) {
 	positions, err := stream.Positions(t.Context(), r.client, r.group, r.input.Name)
 	require.NoError(t, err)
 	require.Equal(t, written, positions[0].Committed)
+}
+
+// It is not parallel, as it looks at the whole heap.
+func TestBatchesLeaveNothingInMemory(t *testing.T) {
+	const batches = 200_000
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	r := newRig(t, 1)
+	options, done := r.options("a"), make(chan struct{})
+	var seen, grown int64
+	options.BeforeBatch = func(_ context.Context, batch *stream.Batch) error {
+		switch seen++; seen {
+		case 1:
+			grown = -heap()
+		case batches:
+			grown += heap()
+			close(done)
+		}
+		batch.Hold()
+		return nil
+	}
+	r.start(options)
+	await(t, done)
+	require.Less(t, grown/batches, int64(20), "bytes for each batch")
 }

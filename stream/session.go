@@ -103,6 +103,8 @@ func stableOffsets(ctx context.Context, admin *kadm.Client, group string) (kadm.
 
 // work is the processing loop. process runs goka's callbacks on some records.
 func (s *session) work(ctx context.Context, process func(inputs) error) error {
+	sending, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	for hold := true; s.finish.Err() == nil || !s.pending.began.IsZero(); {
 		if s.polled = nil; !hold {
 			var err error
@@ -128,7 +130,7 @@ func (s *session) work(ctx context.Context, process func(inputs) error) error {
 			return err
 		}
 		s.addUpTerms()
-		if err := s.sendOutputs(ctx); err != nil {
+		if err := s.sendOutputs(sending, giveUp); err != nil {
 			return err
 		}
 		if hold || batch.Records == 0 || s.finish.Err() != nil || !s.mayGrow() {
