@@ -23,8 +23,8 @@ type Options struct {
 	// a name that outlives a crash, the successor takes over at once. With the
 	// default, a random one, it waits for SessionTimeout.
 	Instance string
-	// SessionTimeout is how long a silent instance keeps its partitions, and how
-	// long its open transaction holds readers up. The default is 10 seconds.
+	// SessionTimeout is how long a silent instance keeps its partitions, and how long its open
+	// transaction holds readers up: with a SealTopic, a minute if no other instance runs. The default is 10 seconds.
 	SessionTimeout time.Duration
 	// AtLeastOnce does without transactions: outputs, table writes and offsets are
 	// written in this order, so a crash between them repeats all since the last commit.

@@ -128,11 +128,22 @@ func (r *relayRace) moveLeaders(admin *kadm.Client) {
 	_, _ = admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, moved)
 }
 
+// aCoordinator gives a broker that coordinates transactions.
+func (r *relayRace) aCoordinator(admin *kadm.Client) *testkit.ApacheKafka {
+	var found kadm.FindCoordinatorResponse
+	testkit.Eventually(r.t, func() error {
+		found = admin.FindTxnCoordinators(r.t.Context(), strconv.Itoa(rand.Int())).Sorted()[0]
+		return found.Err
+	})
+	return r.brokers[found.NodeID-1]
+}
+
 func TestBrokerCrashes(t *testing.T) {
 	if *brokerCrashes == 0 {
 		t.Skip("make crashes runs this")
 	}
-	r := &relayRace{cluster: startCluster(t, 3), t: t}
+	// With this time-out, Kafka's default, a broker is back before it has been replaced.
+	r := &relayRace{cluster: startCluster(t, 3, 9*time.Second), t: t}
 	r.clients = []kgo.Opt{
 		kgo.SeedBrokers(r.proxied...), kgo.MetadataMinAge(50 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
@@ -153,7 +164,7 @@ func TestBrokerCrashes(t *testing.T) {
 		r.awaitWork()
 		r.moveLeaders(admin)
 		r.awaitWork()
-		broker := r.brokers[rand.N(len(r.brokers))]
+		broker := r.aCoordinator(admin)
 		broker.Kill()
 		var meanwhile sync.WaitGroup
 		meanwhile.Go(func() {

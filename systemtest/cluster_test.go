@@ -5,6 +5,7 @@ package systemtest
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -23,7 +24,8 @@ type cluster struct {
 	kafka *testkit.Kafka
 }
 
-func startCluster(t *testing.T, size int) *cluster {
+// startCluster takes how long a dead broker keeps its partitions.
+func startCluster(t *testing.T, size int, brokerTimeout time.Duration) *cluster {
 	testkit.NeedJava(t)
 	c := &cluster{kafka: &testkit.Kafka{Cluster: &kafka.Cluster{Topics: topics.WithPrefix(topics.DefaultPrefix), Partitions: 4}}}
 	var err error
@@ -31,7 +33,8 @@ func startCluster(t *testing.T, size int) *cluster {
 		behind := testkit.FreeAddress()
 		proxy := testkit.StartProxy(t, behind)
 		b.AddListener("PROXIED", "PLAINTEXT", behind, proxy.Address)
-		b.JVMOptions, b.Properties["broker.session.timeout.ms"], b.Properties["broker.heartbeat.interval.ms"] = testkit.QuickJVM, "4000", "500"
+		b.JVMOptions = testkit.QuickJVM
+		b.Properties["broker.session.timeout.ms"], b.Properties["broker.heartbeat.interval.ms"] = fmt.Sprint(brokerTimeout.Milliseconds()), "500"
 		c.proxies, c.proxied, c.kafka.Brokers = append(c.proxies, proxy), append(c.proxied, proxy.Address), append(c.kafka.Brokers, b.Address)
 	})
 	require.NoError(t, err)

@@ -40,7 +40,7 @@ type stage struct {
 }
 
 func setStage(t *testing.T, brokers, instances int, seed uint64) *stage {
-	s := &stage{cluster: startCluster(t, brokers)}
+	s := &stage{cluster: startCluster(t, brokers, 4*time.Second)}
 	registry := testkit.RegistryURL(t)
 	args := []string{"--brokers", strings.Join(s.proxied, ","), "--schema-registry", registry}
 	s.fleet = startFleet(t, instances, seed, args...)
