@@ -43,6 +43,7 @@ func (s *session) mayGrow() bool {
 // ctx must outlast the records, so giveUp ends it only if Kafka takes too long.
 func (s *session) sendOutputs(ctx context.Context, giveUp func()) error {
 	defer time.AfterFunc(commitTimeout, giveUp).Stop()
+	s.writer.now = time.Now()
 	records, start := s.outputs.take(), 0
 	for i, record := range records {
 		if i+1 == len(records) || records[i+1].Topic != record.Topic {

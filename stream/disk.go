@@ -42,8 +42,9 @@ type checkpoint struct {
 
 // disk is the part of a store that is in LevelDB.
 type disk struct {
-	dir  string
-	db   *leveldb.DB
+	dir string
+	db  *leveldb.DB
+	// keys learns those on disk by itself. The store adds new ones.
 	keys keyFilter
 
 	learning     sync.WaitGroup
@@ -90,9 +91,6 @@ func (d *disk) learnKeys() {
 }
 
 func (d *disk) get(key string) ([]byte, error) {
-	if !d.keys.mayHold(key) {
-		return nil, nil
-	}
 	value, err := d.db.Get([]byte(entryPrefix+key), nil)
 	if errors.Is(err, leveldb.ErrNotFound) {
 		return nil, nil
@@ -120,7 +118,6 @@ func (d *disk) write(entries *memtable, at checkpoint) error {
 		if prefixed = append(prefixed[:len(entryPrefix)], key...); value == nil {
 			err = tx.Delete(prefixed, nil)
 		} else {
-			d.keys.add(key)
 			err = tx.Put(prefixed, value, nil)
 		}
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 func TestAMemtableIsAMap(t *testing.T) {
@@ -34,30 +35,40 @@ func TestAMemtableIsAMap(t *testing.T) {
 	}
 }
 
-func TestADiskFindsItsKeysWhileAndAfterItLearnsThem(t *testing.T) {
+func TestAStoreFindsItsKeysWhereverTheyAre(t *testing.T) {
+	const keys = 20_000
 	dir := t.TempDir()
-	var entries memtable
-	for n := range 20_000 {
-		entries.put([]byte(strconv.Itoa(n)), []byte{byte(n)})
-	}
-	for start := range 2 {
-		d, saved, err := openDisk(dir, checkpoint{}, func(checkpoint) bool { return true })
+	open := func() *store {
+		s, err := openStore(dir, topicPartition{}, checkpoint{}, func(checkpoint) bool { return true })
 		require.NoError(t, err)
-		require.EqualValues(t, start*7, saved.Next)
-		if start == 0 {
-			require.NoError(t, d.write(&entries, checkpoint{Next: 7}))
-		}
-		for range 2 {
-			for key, want := range entries.all() {
-				got, err := d.get(string(key))
-				require.NoError(t, err)
-				require.Equal(t, want, got)
-			}
-			d.learning.Wait()
-		}
-		require.False(t, d.keys.mayHold("x") && d.keys.mayHold("y"))
-		require.NoError(t, d.close())
+		return s
 	}
+	s := open()
+	check := func(where string) {
+		for n := range keys {
+			got, err := s.get(strconv.Itoa(n))
+			require.NoError(t, err)
+			require.Equal(t, []byte{byte(n)}, got, where)
+		}
+	}
+	for n := 0; n < keys; n += 2 {
+		s.stage(strconv.Itoa(n), []byte{byte(n)})
+		require.NoError(t, s.apply(&kgo.Record{Key: []byte(strconv.Itoa(n + 1)), Value: []byte{byte(n + 1)}}))
+	}
+	check("staged or restored")
+	s.commit(6)
+	check("committed")
+	require.NoError(t, s.save(true))
+	check("on disk")
+	require.NoError(t, s.close())
+
+	s = open()
+	require.EqualValues(t, 7, s.checkpoint.Next)
+	check("while the filter is filled")
+	s.disk.learning.Wait()
+	check("after that")
+	require.False(t, s.disk.keys.mayHold("x") && s.disk.keys.mayHold("y"))
+	require.NoError(t, s.close())
 }
 
 // BenchmarkDiskGet reads a table of counts that has been saved many times, as after a long run.

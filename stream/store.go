@@ -18,8 +18,8 @@ const (
 	maxRestoreCacheBytes = 2 << 20
 )
 
-// store is the local copy of one partition of a table topic. A read looks at the
-// uncommitted writes, then at committed writes still in memory, then at the disk.
+// store is the local copy of one partition of a table topic. A read asks the filter of
+// all its keys, then looks at the uncommitted writes, at committed writes still in memory, and at the disk.
 type store struct {
 	origin topicPartition
 
@@ -44,6 +44,9 @@ func openStore(dir string, origin topicPartition, fresh checkpoint, usable func(
 func (s *store) get(key string) ([]byte, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.disk.keys.mayHold(key) {
+		return nil, nil
+	}
 	for _, table := range []*memtable{&s.staged, &s.cache} {
 		if value, found := table.get([]byte(key)); found {
 			return bytes.Clone(value), nil
@@ -57,6 +60,7 @@ func (s *store) get(key string) ([]byte, error) {
 func (s *store) stage(key string, value []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.disk.keys.add([]byte(key))
 	s.staged.put([]byte(key), value)
 }
 
@@ -84,6 +88,7 @@ func (s *store) commit(lastOffset int64) {
 func (s *store) apply(record *kgo.Record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.disk.keys.add(record.Key)
 	s.cache.put(record.Key, record.Value)
 	s.checkpoint.Next, s.dirty = record.Offset+1, true
 	if s.cache.size() < maxRestoreCacheBytes {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,7 +33,9 @@ type writer struct {
 	seals           transactions.Seals
 	// open says that records have been sent since the last commit, and decided that they may be committed.
 	open, decided bool
-	failure       atomic.Pointer[error]
+	// now dates the records of one step, as reading the clock for each costs too much.
+	now     time.Time
+	failure atomic.Pointer[error]
 	// answered is the promise for produce, and recycled that for produceCopy.
 	answered, recycled promise
 }
@@ -107,6 +110,9 @@ func (m *member) partitioner(topic string) func(*kgo.Record, int) int {
 func (w *writer) produce(ctx context.Context, record *kgo.Record, answered promise) {
 	if !w.open && w.transactional {
 		w.answered(record, w.client.BeginTransaction())
+	}
+	if record.Timestamp.IsZero() {
+		record.Timestamp = w.now
 	}
 	w.open = true
 	w.client.Produce(ctx, record, answered)
