@@ -67,31 +67,15 @@ func (c *archivesCommand) pack(platform string) (name string, content []byte, er
 }
 
 func fill(dir, version string, target []string) error {
-	for _, folder := range []string{"docs", "strimzi"} {
-		if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(folder)); err != nil {
-			return err
-		}
-	}
-	tests, _ := filepath.Glob(filepath.Join(dir, "strimzi", "*_test.go")) // fails only on a bad pattern
-	for _, test := range tests {
-		if err := os.Remove(test); err != nil {
-			return err
-		}
-	}
-	files := map[string][]byte{}
-	var err error
-	if files["NOTICES.txt"], err = notices(target); err != nil {
+	if err := copyDocs(dir); err != nil {
 		return err
 	}
-	for _, name := range []string{"README.md", "LICENSE"} {
-		if files[name], err = os.ReadFile(name); err != nil {
-			return err
-		}
+	licences, err := notices(target)
+	if err != nil {
+		return err
 	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
-			return err
-		}
+	if err := os.WriteFile(filepath.Join(dir, "NOTICES.txt"), licences, 0o644); err != nil {
+		return err
 	}
 	_, err = goTool(target, "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", dir+string(filepath.Separator), "./cmd/hubbub")
 	return err

@@ -23,7 +23,7 @@ spec:
       offsets.topic.replication.factor: 3
       transaction.state.log.replication.factor: 3
       transaction.state.log.min.isr: 2
-      # Readers wait for the transaction of an instance that has died, until this check aborts it.
+      # Readers wait for the transaction of an instance that has died with no successor, until this check aborts it.
       transaction.abort.timed.out.transaction.cleanup.interval.ms: 2000
   entityOperator:
     topicOperator:
