@@ -35,7 +35,7 @@ func (hubbub) forward(ctx context.Context, j job) error {
 	if err != nil {
 		return err
 	}
-	return box.Relay(ctx, outbox.RelayOptions{Kafka: j.cluster.Options(), Topic: j.cluster.Topics.Events})
+	return box.Relay(ctx, outbox.RelayOptions{Kafka: j.cluster.Options(), Topic: j.cluster.Topics.Events, SealTopic: j.cluster.Topics.Seals})
 }
 
 // watermillPeer delivers at least once, with large batches and quick polls. Its Kafka settings are its own defaults.

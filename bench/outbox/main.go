@@ -109,7 +109,8 @@ func (b *benchmark) newJob(ctx context.Context, e engine) (j job, err error) {
 	if j.db, err = dburl.Open(url); err != nil {
 		return j, err
 	}
-	if err := j.cluster.EnsureTopics(ctx, topics.Spec{Name: j.cluster.Topics.Events, Retention: time.Hour}); err != nil {
+	events, seals := topics.Spec{Name: j.cluster.Topics.Events, Retention: time.Hour}, topics.Spec{Name: j.cluster.Topics.Seals, Retention: time.Hour}
+	if err := j.cluster.EnsureTopics(ctx, events, seals); err != nil {
 		return j, err
 	}
 	return j, e.prepare(ctx, j)
