@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,13 +15,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const ongoing = "Ongoing"
+const (
+	ongoing = "Ongoing"
+	// A new cluster elects its coordinators when one is first asked for.
+	electionTime = 10 * time.Second
+)
 
 // TakeOver ends the transaction that the last holder of the producer's id left
 // open, and fences that holder. It must come before any other use of the producer.
 func (s Seals) TakeOver(ctx context.Context, producer *kgo.Client) error {
 	if s.InUse() {
 		open, err := describeOpen(ctx, producer, idOf(producer))
+		for deadline := time.Now().Add(electionTime); errors.Is(err, kerr.CoordinatorNotAvailable) && time.Now().Before(deadline); {
+			time.Sleep(50 * time.Millisecond)
+			open, err = describeOpen(ctx, producer, idOf(producer))
+		}
 		for _, transaction := range open {
 			if s.isSealed(transaction) {
 				err = s.end(ctx, producer, transaction)
